@@ -1,0 +1,130 @@
+//! Decompositions of full matrices. They serve the ill-conditioned cases, so they are `f64` only.
+
+use faer::Par;
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+use faer::linalg::cholesky::lblt;
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use ndarray::{Array1, Array2, ArrayView2};
+
+use crate::blas::{as_faer, as_faer_mut};
+use crate::{Budget, LinalgError};
+
+/// The eigenpairs of a symmetric matrix.
+#[derive(Debug, Clone)]
+pub struct Eigen {
+    /// The eigenvalues, rising.
+    pub values: Array1<f64>,
+    /// Orthonormal eigenvectors, one per column.
+    pub vectors: Array2<f64>,
+}
+
+impl Eigen {
+    /// The memory that decomposing a matrix of this order takes, the matrix itself included.
+    pub fn bytes(order: usize) -> u64 {
+        let matrices = (order as u64).saturating_pow(2).saturating_mul(16);
+        matrices.saturating_add(eigen_scratch(order).size_bytes() as u64)
+    }
+
+    /// Decomposes `matrix`, of which the upper triangle is read.
+    pub fn of(matrix: ArrayView2<f64>, budget: Budget) -> Result<Self, LinalgError> {
+        let order = matrix.nrows();
+        budget.allow(Self::bytes(order))?;
+        let mut values = Diag::zeros(order);
+        let mut vectors = budget.zeros(order, order)?.reversed_axes();
+        self_adjoint_evd(
+            as_faer(matrix).transpose(),
+            values.as_mut(),
+            Some(as_faer_mut(vectors.view_mut())),
+            threads(order),
+            MemStack::new(&mut allocate(eigen_scratch(order))?),
+            Default::default(),
+        )
+        .map_err(|_| LinalgError::NoEigenvalues)?;
+        Ok(Self { values: values.column_vector().iter().copied().collect(), vectors })
+    }
+}
+
+/// `matrix`⁻¹ `rhs` for a symmetric matrix of any signature, by a pivoted LBLᵀ factorisation in
+/// place. A singular matrix gives huge or non-finite entries, so check the residual.
+pub fn solve_indefinite(
+    mut matrix: Array2<f64>,
+    mut rhs: Array2<f64>,
+) -> Result<Array2<f64>, LinalgError> {
+    let (order, par) = (matrix.nrows(), threads(matrix.nrows()));
+    let mut scratch = allocate(StackReq::any_of(&[
+        lblt::factor::cholesky_in_place_scratch::<usize, f64>(order, par, Default::default()),
+        lblt::solve::solve_in_place_scratch::<usize, f64>(order, rhs.ncols(), par),
+    ]))?;
+    let (mut forward, mut inverse) = (vec![0_usize; order], vec![0_usize; order]);
+    let mut subdiagonal = Diag::zeros(order);
+    let (_, permutation) = lblt::factor::cholesky_in_place(
+        as_faer_mut(matrix.view_mut()).transpose_mut(),
+        subdiagonal.as_mut(),
+        &mut forward,
+        &mut inverse,
+        par,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    );
+    let factor = as_faer(matrix.view()).transpose();
+    lblt::solve::solve_in_place(
+        factor,
+        factor.diagonal(),
+        subdiagonal.as_ref(),
+        permutation,
+        as_faer_mut(rhs.view_mut()),
+        par,
+        MemStack::new(&mut scratch),
+    );
+    Ok(rhs)
+}
+
+fn eigen_scratch(order: usize) -> StackReq {
+    self_adjoint_evd_scratch::<f64>(
+        order.max(1),
+        ComputeEigenvectors::Yes,
+        threads(order),
+        Default::default(),
+    )
+}
+
+fn allocate(scratch: StackReq) -> Result<MemBuffer, LinalgError> {
+    MemBuffer::try_new(scratch)
+        .map_err(|_| LinalgError::Allocation { needed: scratch.size_bytes() as u64 })
+}
+
+fn threads(order: usize) -> Par {
+    if order < 256 { Par::Seq } else { Par::rayon(0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::PI;
+
+    use super::*;
+
+    /// The adjacency matrix of a path: eigenvalues 2 cos(kπ / (n + 1)), and no usable diagonal.
+    fn path(n: usize) -> Array2<f64> {
+        Array2::from_shape_fn((n, n), |(i, j)| f64::from(i.abs_diff(j) == 1))
+    }
+
+    #[test]
+    fn eigenpairs_match_the_closed_form() {
+        for n in [1, 2, 300] {
+            let Eigen { values, vectors } = Eigen::of(path(n).view(), Budget::default()).unwrap();
+            for (k, value) in values.iter().enumerate() {
+                assert!((value + 2.0 * ((k + 1) as f64 * PI / (n + 1) as f64).cos()).abs() < 1e-13);
+            }
+            let rebuilt = (&vectors * &values).dot(&vectors.t());
+            assert!((rebuilt - path(n)).iter().all(|error| error.abs() < 1e-13));
+        }
+    }
+
+    #[test]
+    fn solves_with_a_zero_diagonal() {
+        let x = Array2::from_shape_fn((100, 2), |(i, j)| (i + j) as f64);
+        let solved = solve_indefinite(path(100), path(100).dot(&x)).unwrap();
+        assert!((solved - x).iter().all(|error| error.abs() < 1e-10));
+    }
+}

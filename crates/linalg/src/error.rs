@@ -1,0 +1,42 @@
+use bytesize::ByteSize;
+
+/// Why a matrix could not be built or factorised.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LinalgError {
+    /// The work would not fit in the memory budget.
+    #[error(
+        "this needs {} of memory and the budget is {}; use fewer rows or raise the budget",
+        ByteSize(*needed).display().si(),
+        ByteSize(*budget).display().si()
+    )]
+    OverBudget {
+        /// Bytes that the work needs.
+        needed: u64,
+        /// Bytes that it may use.
+        budget: u64,
+    },
+    /// The budget allowed an allocation that the system refused.
+    #[error("the system refused {} of memory; lower the budget", ByteSize(*needed).display().si())]
+    Allocation {
+        /// Bytes asked for.
+        needed: u64,
+    },
+    /// An entry of a matrix is NaN or infinite.
+    #[error("the matrix entry at row {row}, column {column} is not finite; scale the data down")]
+    NotFinite {
+        /// Its row, from 0.
+        row: usize,
+        /// Its column, from 0.
+        column: usize,
+    },
+    /// A Cholesky factorisation met a pivot that is not positive.
+    #[error("the matrix is not positive definite")]
+    NotPositiveDefinite,
+    /// The eigenvalue iteration did not converge.
+    #[error("the eigendecomposition did not converge")]
+    NoEigenvalues,
+    /// The [`Watch`](crate::Watch) asked to stop.
+    #[error("cancelled")]
+    Cancelled,
+}

@@ -1,0 +1,49 @@
+//! The numerical floor of Mercer: matrices that are computed tile by tile, factorisations, and
+//! SIMD maths chosen at run time. It speaks ndarray, and is the only crate that names faer or pulp.
+//!
+//! ```
+//! use mercer_linalg::{Budget, Tiled, unwatched};
+//! use ndarray::array;
+//!
+//! // The matrix [[2, 1], [1, 2]], described by how any block of it is filled.
+//! let matrix = Tiled::new(2, 2, |rows, columns, mut block| {
+//!     for ((i, j), entry) in block.indexed_iter_mut() {
+//!         *entry = if rows.start + i == columns.start + j { 2.0_f64 } else { 1.0 };
+//!     }
+//! });
+//! let factor = matrix.to_symmetric(Budget::default())?.cholesky(&unwatched)?;
+//! let solution = factor.solve(array![[3.0], [3.0]]);
+//! assert!((solution[[0, 0]] - 1.0).abs() < 1e-15);
+//! # Ok::<(), mercer_linalg::LinalgError>(())
+//! ```
+
+#![allow(unsafe_code)]
+
+mod blas;
+mod cholesky;
+mod dense;
+mod error;
+mod memory;
+mod real;
+pub mod simd;
+mod symmetric;
+mod tiled;
+
+use std::ops::ControlFlow;
+
+pub use blas::{add_product, product, set_product};
+pub use cholesky::Cholesky;
+pub use dense::{Eigen, solve_indefinite};
+pub use error::LinalgError;
+pub use memory::Budget;
+pub use real::{Real, first_non_finite};
+pub use symmetric::Symmetric;
+pub use tiled::Tiled;
+
+/// Hears `(done, total)` from long work, and stops it by breaking.
+pub type Watch<'a> = &'a (dyn Fn(usize, usize) -> ControlFlow<()> + Sync);
+
+/// The [`Watch`] that lets work run to its end.
+pub fn unwatched(_done: usize, _total: usize) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}

@@ -1,0 +1,194 @@
+use std::cell::LazyCell;
+
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, Zip};
+use pulp::Arch;
+
+use crate::Real;
+use crate::memory::Aligned;
+
+/// |x|² + |y|² - 2x·y is trusted while it keeps this share of |x|² + |y|²: five bits lost at most.
+const TRUSTED_SHARE: f64 = 1.0 / 32.0;
+/// Up to this many columns, subtracting is as fast as multiplying matrices.
+const FEW_COLUMNS: usize = 4;
+/// With so few rows on either side, rearranging the other side does not pay.
+const FEW_ROWS: usize = 3;
+/// How many distances are checked, and if need be recomputed, together.
+const RUN: usize = 48;
+
+/// |x - y|², from the differences.
+pub fn squared_distance<F: Real>(x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+    Zip::from(x).and(y).fold(F::zero(), |sum, &x, &y| sum + (x - y) * (x - y))
+}
+
+/// Fills `out` with |xᵢ - yⱼ|², and hands each row to `finish` while it is in the nearest cache.
+///
+/// The work is one matrix product on centred copies. Wherever that would cancel, the distances are
+/// recomputed from the original differences, so each has a small relative error and equal rows
+/// are exactly 0 apart.
+pub fn squared_distances<F: Real>(
+    x: ArrayView2<F>,
+    y: ArrayView2<F>,
+    mut out: ArrayViewMut2<F>,
+    mut finish: impl FnMut(&mut [F]),
+) {
+    assert_eq!(x.ncols(), y.ncols(), "both sets of points need the same columns");
+    assert_eq!(out.dim(), (x.nrows(), y.nrows()), "one entry per pair");
+    if x.nrows().min(y.nrows()) <= FEW_ROWS {
+        for ((i, j), distance) in out.indexed_iter_mut() {
+            *distance = squared_distance(x.row(i), y.row(j));
+        }
+        return super::for_each_row(out, finish);
+    }
+
+    let (x, y) = (x.as_standard_layout(), y.as_standard_layout());
+    let width = x.ncols();
+    let x = x.as_slice().expect("standard layout");
+    let y = y.as_slice().expect("standard layout");
+    let arch = Arch::new();
+    let y_runs = LazyCell::new(|| transposed_runs(y, width));
+    let norms = (width > FEW_COLUMNS).then(|| cross_terms(x, y, width, out.view_mut()));
+
+    let mut i = 0;
+    super::for_each_row(out, |row| {
+        let point = &x[i * width..][..width];
+        arch.dispatch(
+            #[inline(always)]
+            || {
+                for (k, run) in row.chunks_mut(RUN).enumerate() {
+                    let trusted = match &norms {
+                        Some((of_x, of_y)) => add_norms(run, of_x[i], &of_y[k * RUN..]),
+                        None => false,
+                    };
+                    if !trusted {
+                        subtract(run, point, &y_runs[k * width..][..width]);
+                    }
+                }
+            },
+        );
+        finish(row);
+        i += 1;
+    });
+}
+
+/// Writes -2x·y about a common centre, and returns both sides' squared norms about it.
+fn cross_terms<F: Real>(x: &[F], y: &[F], width: usize, out: ArrayViewMut2<F>) -> (Vec<F>, Vec<F>) {
+    let (mut x_centred, mut y_centred) = (Aligned::new(x.len()), Aligned::new(y.len()));
+    let norms = Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let centre = mean_row(y, width);
+            (
+                recentre(x, &centre, x_centred.entries_mut()),
+                recentre(y, &centre, y_centred.entries_mut()),
+            )
+        },
+    );
+    let (x, y) = (x_centred.matrix(out.nrows(), width), y_centred.matrix(out.ncols(), width));
+    F::gemm(out, false, F::cast(-2), x.view(), y.t());
+    norms
+}
+
+#[inline(always)]
+fn mean_row<F: Real>(rows: &[F], width: usize) -> Vec<F> {
+    let mut mean = vec![F::zero(); width];
+    let share = F::cast(rows.len() / width).recip();
+    for row in rows.chunks_exact(width) {
+        for (mean, &value) in mean.iter_mut().zip(row) {
+            *mean += value * share;
+        }
+    }
+    mean
+}
+
+/// Writes the rows less `centre`, and returns their squared norms.
+#[inline(always)]
+fn recentre<F: Real>(rows: &[F], centre: &[F], out: &mut [F]) -> Vec<F> {
+    let mut norms = Vec::with_capacity(rows.len() / centre.len());
+    for (row, out) in rows.chunks_exact(centre.len()).zip(out.chunks_exact_mut(centre.len())) {
+        for ((out, &value), &centre) in out.iter_mut().zip(row).zip(centre) {
+            *out = value - centre;
+        }
+        norms.push(sum_of_squares(out));
+    }
+    norms
+}
+
+#[inline(always)]
+fn sum_of_squares<F: Real>(values: &[F]) -> F {
+    // Separate sums, since the compiler may not reorder a single one into vectors.
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut sums = [F::zero(); 8];
+    for chunk in chunks {
+        for (sum, &value) in sums.iter_mut().zip(chunk) {
+            *sum += value * value;
+        }
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| value * value)).sum()
+}
+
+/// Completes cross terms to distances, and says whether all can be trusted. Overflow cannot.
+#[inline(always)]
+fn add_norms<F: Real>(run: &mut [F], x_norm: F, y_norms: &[F]) -> bool {
+    let share = F::cast(TRUSTED_SHARE);
+    let mut trusted = true;
+    for (distance, &y_norm) in run.iter_mut().zip(y_norms) {
+        let norms = x_norm + y_norm;
+        *distance += norms;
+        trusted &= *distance > share * norms;
+    }
+    trusted
+}
+
+/// For each run of rows, its columns one after another.
+fn transposed_runs<F: Real>(rows: &[F], width: usize) -> Vec<[F; RUN]> {
+    let count = rows.len().checked_div(width).unwrap_or(0);
+    let mut runs = vec![[F::zero(); RUN]; count.div_ceil(RUN) * width];
+    for j in 0..count {
+        for (column, &value) in runs[j / RUN * width..].iter_mut().zip(&rows[j * width..][..width])
+        {
+            column[j % RUN] = value;
+        }
+    }
+    runs
+}
+
+#[inline(always)]
+fn subtract<F: Real>(run: &mut [F], point: &[F], columns: &[[F; RUN]]) {
+    let mut sums = [F::zero(); RUN];
+    for (&x, column) in point.iter().zip(columns) {
+        for (sum, &y) in sums.iter_mut().zip(column) {
+            *sum += (x - y) * (x - y);
+        }
+    }
+    match run.first_chunk_mut() {
+        Some(whole) => *whole = sums,
+        None => run.copy_from_slice(&sums[..run.len()]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    #[test]
+    fn relative_error_is_small_in_far_apart_clumps() {
+        for width in [0, 1, 4, 5, 33] {
+            for offset in [0.0, 1.7e9, 1e200] {
+                let points = Array2::from_shape_fn((101, width), |(i, j)| {
+                    ((i * 31 + j * 17) as f64).sin() + if i % 3 == 0 { 0.0 } else { offset }
+                });
+                let mut distances = Array2::from_elem((101, 101), f64::NAN);
+                squared_distances(points.view(), points.view(), distances.view_mut(), |_| ());
+                for ((i, j), &distance) in distances.indexed_iter() {
+                    let exact = (&points.row(i) - &points.row(j)).mapv(|d| d * d).sum();
+                    assert!(
+                        distance == exact || (distance - exact).abs() < 1e-13 * exact,
+                        "{distance} for {exact} at width {width}, offset {offset}"
+                    );
+                }
+            }
+        }
+    }
+}

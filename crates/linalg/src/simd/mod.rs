@@ -1,0 +1,49 @@
+//! Maths on slices, in the widest vectors that the processor has.
+//!
+//! The loops are plain and branch-free. pulp compiles each of them once per instruction set and
+//! picks one at run time, so no `target-cpu` flag is needed.
+
+mod distance;
+mod exp;
+mod lane;
+mod power;
+
+pub use distance::{squared_distance, squared_distances};
+pub use exp::{exp, tanh};
+pub(crate) use lane::Lane;
+use ndarray::ArrayViewMut2;
+pub use power::power;
+use pulp::Arch;
+
+/// Calls `visit` on each row of a tile, as a slice.
+pub fn for_each_row<F>(mut tile: ArrayViewMut2<F>, mut visit: impl FnMut(&mut [F])) {
+    for row in tile.rows_mut() {
+        visit(row.into_slice().expect("the rows of a tile are contiguous"));
+    }
+}
+
+/// Applies `fused`, which leans on fused multiply-add, or `portable` where that would be emulated.
+#[inline(always)]
+fn map<F: Copy>(arch: Arch, values: &mut [F], fused: impl Fn(F) -> F, portable: impl Fn(F) -> F) {
+    match arch {
+        Arch::Scalar => values.iter_mut().for_each(|value| *value = portable(*value)),
+        #[allow(unreachable_patterns, reason = "some targets have no vectors")]
+        _ => arch.dispatch(
+            #[inline(always)]
+            move || {
+                for value in values {
+                    *value = fused(*value);
+                }
+            },
+        ),
+    }
+}
+
+/// Every instruction set that this processor can run.
+#[cfg(test)]
+fn every_arch() -> Vec<Arch> {
+    let mut all = vec![Arch::Scalar, Arch::new()];
+    #[cfg(target_arch = "x86_64")]
+    all.extend(pulp::x86::V3::try_new().map(Arch::V3));
+    all
+}
