@@ -1,0 +1,73 @@
+use std::ops::Range;
+
+use mercer_linalg::{Budget, Real, Tiled};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+
+use crate::{Kernel, KernelError, gram, points};
+
+/// How a model represents the kernel `K`: as a finite set of functions φⱼ to combine.
+///
+/// A fitted model is a fitted basis, a coefficient matrix and an intercept, so an estimator is
+/// written once for all bases. The kernel is a parameter of the trait, which lets a basis accept
+/// only the kernels that it can represent.
+pub trait Basis<F: Real, K>: Clone + Send + Sync {
+    /// The functions, once chosen.
+    type Fitted: FittedBasis<F>;
+
+    /// Chooses the functions for these training points, which are finite and distinct.
+    fn fit(
+        &self,
+        kernel: &K,
+        points: ArrayView2<F>,
+        budget: Budget,
+    ) -> Result<Self::Fitted, KernelError>;
+}
+
+/// Functions φⱼ that can be evaluated anywhere.
+pub trait FittedBasis<F: Real>: Send + Sync {
+    /// The number of input columns.
+    fn columns(&self) -> usize;
+
+    /// The number of functions.
+    fn size(&self) -> usize;
+
+    /// Overwrites `out[[i, j]]` with the jth of `functions` at xᵢ. Each row of `out` is contiguous.
+    fn block(&self, x: ArrayView2<F>, functions: Range<usize>, out: ArrayViewMut2<F>);
+
+    /// How the functions stand to the kernel.
+    fn form(&self) -> Form<'_, F>;
+
+    /// Refuses a basis whose parts do not fit together, as after loading a damaged one.
+    fn check(&self) -> Result<(), KernelError>;
+
+    /// The matrix φⱼ(xᵢ), not yet computed and not checked.
+    fn tiles<'a>(&'a self, x: ArrayView2<'a, F>) -> Tiled<'a, F> {
+        Tiled::new(x.nrows(), self.size(), move |rows, functions, out| {
+            self.block(x.slice(s![rows, ..]), functions, out);
+        })
+    }
+
+    /// Σⱼ φⱼ(xᵢ) · `coefficients[j]` for each row of `x`, tile by tile.
+    fn combine(
+        &self,
+        x: ArrayView2<F>,
+        coefficients: ArrayView2<F>,
+    ) -> Result<Array2<F>, KernelError> {
+        self.check()?;
+        points::check(x, Some(self.columns()))?;
+        if coefficients.nrows() != self.size() {
+            return Err(KernelError::Coefficients {
+                expected: self.size(),
+                found: coefficients.nrows(),
+            });
+        }
+        gram::finite(self.tiles(x.view()).times(coefficients))
+    }
+}
+
+/// What an estimator needs to know of a basis to penalise coefficients as the kernel does.
+#[derive(Clone, Copy)]
+pub enum Form<'a, F> {
+    /// φⱼ = k(·, xⱼ) for every training point, so coefficients α have the squared norm αᵀKα.
+    Dual(&'a dyn Kernel<F>),
+}

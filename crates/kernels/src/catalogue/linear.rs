@@ -1,0 +1,47 @@
+use mercer_linalg::{Real, set_product};
+use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, points};
+
+/// The linear kernel, k(x, x') = x·x'.
+///
+/// A model with an intercept moves the origin to the mean of its data, which changes no prediction
+/// and keeps the digits of data such as timestamps.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Linear {
+    origin: Option<Array1<f64>>,
+}
+
+impl Linear {
+    /// The kernel x·x'.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn moved<'a, F: Real>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
+        match &self.origin {
+            Some(origin) => (&points - &origin.mapv(F::cast)).into(),
+            None => points.into(),
+        }
+    }
+}
+
+impl<F: Real> Kernel<F> for Linear {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        let (x, y) = (self.moved(x.insert_axis(Axis(0))), self.moved(y.insert_axis(Axis(0))));
+        x.row(0).dot(&y.row(0))
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        set_product(out, self.moved(x).view(), self.moved(y).t());
+    }
+
+    fn columns(&self) -> Option<usize> {
+        self.origin.as_ref().map(Array1::len)
+    }
+
+    fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
+        Some(Self { origin: Some(points::mean(points)) })
+    }
+}

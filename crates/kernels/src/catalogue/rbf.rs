@@ -1,0 +1,82 @@
+use mercer_linalg::{Real, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError};
+
+/// The Gaussian kernel, k(x, x') = exp(-|x - x'|² / 2σ²) = exp(-γ |x - x'|²).
+///
+/// The default has σ = 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Rbf(Width);
+
+/// Kept as given, so that it reads back exactly and an error can quote it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Width {
+    Sigma(f64),
+    Gamma(f64),
+}
+
+impl Rbf {
+    /// The kernel with bandwidth σ, in the units of the data.
+    pub fn with_sigma(sigma: f64) -> Self {
+        Self(Width::Sigma(sigma))
+    }
+
+    /// The kernel with scikit-learn's γ = 1 / 2σ².
+    pub fn with_gamma(gamma: f64) -> Self {
+        Self(Width::Gamma(gamma))
+    }
+
+    /// σ.
+    pub fn sigma(&self) -> f64 {
+        match self.0 {
+            Width::Sigma(sigma) => sigma,
+            Width::Gamma(gamma) => (0.5 / gamma).sqrt(),
+        }
+    }
+
+    /// γ = 1 / 2σ².
+    pub fn gamma(&self) -> f64 {
+        match self.0 {
+            Width::Sigma(sigma) => 0.5 / (sigma * sigma),
+            Width::Gamma(gamma) => gamma,
+        }
+    }
+}
+
+impl Default for Rbf {
+    fn default() -> Self {
+        Self::with_sigma(1.0)
+    }
+}
+
+impl<F: Real> Kernel<F> for Rbf {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        (F::cast(-self.gamma()) * simd::squared_distance(x, y)).exp()
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        let scale = F::cast(-self.gamma());
+        simd::squared_distances(x, y, out, |row| simd::exp(row, scale));
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        let (name, value) = match self.0 {
+            Width::Sigma(sigma) => ("sigma", sigma),
+            Width::Gamma(gamma) => ("gamma", gamma),
+        };
+        KernelError::require(value > 0.0 && value.is_finite(), name, value, "positive and finite")?;
+        let representable = F::cast(self.gamma()).is_normal();
+        KernelError::require(
+            representable,
+            name,
+            value,
+            "nearer to 1 in this float type; rescale the data",
+        )
+    }
+
+    fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+        Some(Self::with_sigma(sigma))
+    }
+}

@@ -1,0 +1,48 @@
+use mercer_linalg::{Real, set_product, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError};
+
+/// The sigmoid kernel, k(x, x') = tanh(γ x·x' + c). The default is tanh(x·x').
+///
+/// It is not positive semidefinite: its Gram matrices can have negative eigenvalues.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Sigmoid {
+    gamma: f64,
+    offset: f64,
+}
+
+impl Sigmoid {
+    /// tanh(γ x·x').
+    pub fn with_gamma(gamma: f64) -> Self {
+        Self { gamma, offset: 0.0 }
+    }
+
+    /// Sets c, scikit-learn's `coef0`.
+    pub fn with_offset(self, offset: f64) -> Self {
+        Self { offset, ..self }
+    }
+}
+
+impl Default for Sigmoid {
+    fn default() -> Self {
+        Self::with_gamma(1.0)
+    }
+}
+
+impl<F: Real> Kernel<F> for Sigmoid {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        (F::cast(self.gamma) * x.dot(&y) + F::cast(self.offset)).tanh()
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        let (gamma, offset) = (F::cast(self.gamma), F::cast(self.offset));
+        set_product(out.view_mut(), x, y.t());
+        simd::for_each_row(out, |row| simd::tanh(row, gamma, offset));
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        super::check_affine::<F>(self.gamma, self.offset)
+    }
+}

@@ -1,0 +1,85 @@
+use mercer_linalg::LinalgError;
+
+/// Why a kernel could not be evaluated. Rows and columns count from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum KernelError {
+    /// A parameter is out of its range.
+    #[error("{name} is {value:?}; it must be {requirement}")]
+    Parameter {
+        /// The parameter.
+        name: &'static str,
+        /// What it was given.
+        value: f64,
+        /// What it takes.
+        requirement: &'static str,
+    },
+    /// The points have no columns.
+    #[error("the data has no columns; give at least one feature")]
+    NoColumns,
+    /// The points have another number of columns than is expected.
+    #[error("the data has {found} columns where {expected} are expected")]
+    Width {
+        /// The columns of the training data, or of the other set of points.
+        expected: usize,
+        /// The columns given.
+        found: usize,
+    },
+    /// The two sides of a product do not fit together.
+    #[error("the coefficients have {found} rows where {expected} are expected")]
+    Coefficients {
+        /// The number of points or basis functions.
+        expected: usize,
+        /// The rows given.
+        found: usize,
+    },
+    /// The input holds NaN or infinity.
+    #[error(
+        "row {row}, column {column} of the {array} is {value}; fill it in or leave the row out"
+    )]
+    NotFinite {
+        /// Which input.
+        array: &'static str,
+        /// The row.
+        row: usize,
+        /// The column.
+        column: usize,
+        /// The value.
+        value: f64,
+    },
+    /// The kernel turned finite input into NaN or infinity.
+    #[error(
+        "the kernel gives NaN or infinity at row {row}; scale the data down or change the kernel"
+    )]
+    Overflow {
+        /// The row.
+        row: usize,
+    },
+    /// There is no distance to take a bandwidth from.
+    #[error("a bandwidth needs two rows at a finite, non-zero distance; give σ yourself")]
+    NoSpread,
+    /// Memory ran short, or a factorisation failed.
+    #[error(transparent)]
+    Linalg(LinalgError),
+}
+
+impl From<LinalgError> for KernelError {
+    fn from(error: LinalgError) -> Self {
+        match error {
+            LinalgError::NotFinite { row, .. } => Self::Overflow { row },
+            other => Self::Linalg(other),
+        }
+    }
+}
+
+impl KernelError {
+    /// `Ok` if the parameter meets its requirement.
+    pub fn require(
+        met: bool,
+        name: &'static str,
+        value: f64,
+        requirement: &'static str,
+    ) -> Result<(), Self> {
+        if met { Ok(()) } else { Err(Self::Parameter { name, value, requirement }) }
+    }
+}

@@ -1,0 +1,90 @@
+//! Checks and selections on a matrix with one point per row, shared by the estimators.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+
+use mercer_linalg::{Real, first_non_finite};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use crate::KernelError;
+
+/// Refuses points with no columns, with other than the `expected` columns, or not finite.
+pub fn check<F: Real>(points: ArrayView2<F>, expected: Option<usize>) -> Result<(), KernelError> {
+    match (points.ncols(), expected) {
+        (found, Some(expected)) if found != expected => Err(KernelError::Width { expected, found }),
+        (0, _) => Err(KernelError::NoColumns),
+        _ => check_finite("records", points),
+    }
+}
+
+/// Refuses NaN and infinity, calling the matrix `array` in the message.
+pub fn check_finite<F: Real>(
+    array: &'static str,
+    values: ArrayView2<F>,
+) -> Result<(), KernelError> {
+    first_non_finite(values).map_or(Ok(()), |(row, column)| {
+        Err(KernelError::NotFinite { array, row, column, value: values[[row, column]].widen() })
+    })
+}
+
+/// The mean point, summed in `f64`.
+pub fn mean<F: Real>(points: ArrayView2<F>) -> Array1<f64> {
+    let (mut mean, share) = (Array1::zeros(points.ncols()), (points.nrows() as f64).recip());
+    for point in points.rows() {
+        mean.zip_mut_with(&point, |mean, value| *mean += value.widen() * share);
+    }
+    mean
+}
+
+/// The given rows, in that order and in standard layout.
+pub fn select<T: Copy>(matrix: ArrayView2<T>, rows: &[usize]) -> Array2<T> {
+    let mut entries = Vec::with_capacity(rows.len() * matrix.ncols());
+    for &row in rows {
+        entries.extend(matrix.row(row));
+    }
+    Array2::from_shape_vec((rows.len(), matrix.ncols()), entries).expect("whole rows were copied")
+}
+
+/// `0..rows` in a random order, of which only the first `count` are drawn.
+pub fn sample(rows: usize, count: usize, seed: u64) -> Vec<usize> {
+    let mut generator = ChaCha8Rng::seed_from_u64(seed);
+    rand::seq::index::sample(&mut generator, rows, count.min(rows)).into_vec()
+}
+
+/// Which rows are equal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Distinct {
+    /// The first row of each group of equal rows.
+    pub firsts: Vec<usize>,
+    /// For each row looked at, its group.
+    pub groups: Vec<usize>,
+}
+
+impl Distinct {
+    /// Groups the given `rows` of `points`, in order of first appearance.
+    pub fn among<F: Real>(points: ArrayView2<F>, rows: impl IntoIterator<Item = usize>) -> Self {
+        let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+        let mut group_of = |row| {
+            *seen.entry(ByValue(points.row(row))).or_insert_with(|| {
+                firsts.push(row);
+                firsts.len() - 1
+            })
+        };
+        let groups = rows.into_iter().map(&mut group_of).collect();
+        Self { firsts, groups }
+    }
+}
+
+#[derive(PartialEq)]
+struct ByValue<'a, F>(ArrayView1<'a, F>);
+
+impl<F: Real> Eq for ByValue<'_, F> {}
+
+impl<F: Real> Hash for ByValue<'_, F> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // Adding 0 turns -0 into 0, which it equals.
+        self.0.for_each(|value| state.write_u64((value.widen() + 0.0).to_bits()));
+    }
+}
