@@ -1,0 +1,75 @@
+use std::ops::Deref;
+
+use linfa::dataset::{Dataset, TargetDim};
+use linfa::traits::{Predict, PredictInplace};
+use ndarray::{Array, Array2, Axis, Dimension, RemoveAxis};
+use rayon::prelude::*;
+
+use crate::{BootstrapError, Draws, InputError};
+
+/// How a bootstrap holds its models: member 0 is the fit to all the rows, and the replicates follow.
+///
+/// A `Vec` holds any estimator's. A [`SharedFit`] estimator brings something more compact.
+pub trait Ensemble: Sync {
+    /// One fitted model.
+    type Model;
+
+    /// The number of members.
+    fn members(&self) -> usize;
+
+    /// One member.
+    fn member(&self, index: usize) -> impl Deref<Target = Self::Model>;
+}
+
+/// An [`Ensemble`] whose members predict an `Array<Y, I>` from records of `F`.
+pub trait PredictEnsemble<F, Y, I: Dimension>: Ensemble {
+    /// Every member's predictions, along a new last axis.
+    fn predict_members(&self, records: &Array2<F>) -> Result<Array<Y, I::Larger>, InputError>;
+}
+
+impl<M: Sync> Ensemble for Vec<M> {
+    type Model = M;
+
+    fn members(&self) -> usize {
+        self.len()
+    }
+
+    fn member(&self, index: usize) -> impl Deref<Target = M> {
+        &self[index]
+    }
+}
+
+impl<F: Sync, Y: Clone + Send, I: Dimension, M> PredictEnsemble<F, Y, I> for Vec<M>
+where
+    M: PredictInplace<Array2<F>, Array<Y, I>> + Sync,
+    I::Larger: RemoveAxis,
+{
+    fn predict_members(&self, records: &Array2<F>) -> Result<Array<Y, I::Larger>, InputError> {
+        let predictions: Vec<Array<Y, I>> =
+            self.par_iter().map(|model| model.predict(records)).collect();
+        let views: Vec<_> = predictions.iter().map(Array::view).collect();
+        let last = Axis(views.first().map_or(0, |view| view.ndim()));
+        ndarray::stack(last, &views)
+            .map_err(|_| InputError::Damaged("its replicates predict different shapes".into()))
+    }
+}
+
+/// An estimator whose replicates share something, as kernel models share their basis.
+///
+/// [`BootstrapParams::fit`](crate::BootstrapParams::fit) uses it wherever it is implemented.
+pub trait SharedFit {
+    /// The type of its records and targets.
+    type Float: linfa::Float;
+    /// Its error.
+    type Error;
+    /// What holds its replicates, for targets of dimension `I`.
+    type Ensemble<I: TargetDim>: Ensemble;
+
+    /// Fits the original and every replicate, by way of [`Draws::fit_each`]. The dataset has finite
+    /// records, and no rows of weight 0.
+    fn fit_shared<I: TargetDim>(
+        &self,
+        dataset: &Dataset<Self::Float, Self::Float, I>,
+        draws: &Draws,
+    ) -> Result<Self::Ensemble<I>, BootstrapError<Self::Error>>;
+}
