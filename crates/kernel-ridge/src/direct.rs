@@ -1,0 +1,123 @@
+//! Solving by factorisation. With M = K + λ/w, the equations are Mα + b = y and Σα = 0.
+
+use mercer_kernels::{Kernel, Real};
+use mercer_linalg::{Cholesky, LinalgError, solve_indefinite};
+use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
+
+use crate::RidgeError;
+use crate::leave_one_out::Influence;
+use crate::params::Settings;
+use crate::spectrum::Spectrum;
+use crate::system::{Solution, System, column};
+
+/// Tries Cholesky, then a pivoted factorisation if M is indefinite. If rounding has spoilt the
+/// answer, M is singular to working precision, and the eigendecomposition takes over.
+pub(crate) fn solve<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Solution, RidgeError> {
+    let solved = match factorise(system, kernel, settings)? {
+        Some(factor) => factor.solve(right_sides(system).mapv(F::cast)).mapv(F::widen),
+        None => {
+            let mut matrix = system.wide_gram(kernel, settings.budget)?;
+            matrix
+                .diag_mut()
+                .zip_mut_with(&system.weights, |entry, weight| *entry += settings.lambda / weight);
+            solve_indefinite(matrix, right_sides(system))?
+        }
+    };
+    let solution = eliminate_intercept(system, &solved);
+    if is_accurate(system, kernel, settings.lambda, &solution) {
+        return Ok(solution);
+    }
+    Spectrum::new(system, kernel, settings.budget)?.solve(kernel, settings.lambda)
+}
+
+/// What leave-one-out needs at a single λ, in a tenth of the time of an eigendecomposition;
+/// `None` where Cholesky does not serve.
+pub(crate) fn influence<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Option<Influence>, RidgeError> {
+    let Some(factor) = factorise(system, kernel, settings)? else {
+        return Ok(None);
+    };
+    let solved = factor.solve(right_sides(system).mapv(F::cast)).mapv(F::widen);
+    let solution = eliminate_intercept(system, &solved);
+    if !is_accurate(system, kernel, settings.lambda, &solution) {
+        return Ok(None);
+    }
+    let mut diagonal = factor.inverse_diagonal().mapv(F::widen);
+    if let Some(for_ones) = for_ones(system, &solved) {
+        diagonal -= &(&for_ones * &for_ones / for_ones.sum());
+    }
+    Ok(Some(Influence {
+        residuals: solution.coefficients / column(&system.weights),
+        complements: diagonal / &system.weights,
+        units: Array1::from_elem(system.order(), settings.lambda),
+    }))
+}
+
+fn factorise<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Option<Cholesky<F>>, RidgeError> {
+    let mut matrix =
+        system.gram(kernel).to_symmetric(settings.budget).map_err(|error| system.blame(error))?;
+    matrix.add_diagonal(|i| F::cast(settings.lambda / system.weights[i]).min(F::max_value()));
+    match matrix.cholesky(&|done, total| settings.observer.report("fitting", done, Some(total))) {
+        Ok(factor) => Ok(Some(factor)),
+        Err(LinalgError::NotPositiveDefinite) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The targets, and a column of ones if there is an intercept.
+fn right_sides<F: Real>(system: &System<F>) -> Array2<f64> {
+    let ones = Array2::ones((system.order(), usize::from(system.intercept)));
+    concatenate![Axis(1), system.targets, ones].as_standard_layout().into_owned()
+}
+
+/// M⁻¹1.
+fn for_ones<'a, F: Real>(
+    system: &System<F>,
+    solved: &'a Array2<f64>,
+) -> Option<ArrayView1<'a, f64>> {
+    system.intercept.then(|| solved.column(solved.ncols() - 1))
+}
+
+/// α = M⁻¹y - b M⁻¹1, with the b that makes α sum to 0.
+fn eliminate_intercept<F: Real>(system: &System<F>, solved: &Array2<f64>) -> Solution {
+    let mut coefficients = solved.slice(s![.., ..system.targets.ncols()]).to_owned();
+    let mut intercept = Array1::zeros(coefficients.ncols());
+    if let Some(for_ones) = for_ones(system, solved) {
+        intercept = coefficients.sum_axis(Axis(0)) / for_ones.sum();
+        coefficients -= &(&for_ones.insert_axis(Axis(1)) * &intercept);
+    }
+    Solution { coefficients, intercept }
+}
+
+/// Whether the true residual is within ∛ε of the targets: 6e-6 in `f64`, 5e-3 in `f32`.
+///
+/// Huge coefficients that cancel show up here, because Kα is computed as a prediction would be.
+fn is_accurate<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    lambda: f64,
+    solution: &Solution,
+) -> bool {
+    let shrinkage = &solution.coefficients / &column(&system.weights) * lambda;
+    let residual = &system.targets
+        - system.fitted(kernel, &solution.coefficients)
+        - shrinkage
+        - &solution.intercept;
+    let norms = |values: &Array2<f64>| system.weights.dot(&values.pow2()).sqrt();
+    let tolerance = F::epsilon().widen().cbrt();
+    norms(&residual)
+        .iter()
+        .zip(norms(&system.targets))
+        .all(|(&residual, target)| residual <= tolerance * target)
+}

@@ -1,0 +1,50 @@
+use std::sync::Arc;
+
+use linfa::dataset::{AsTargets, DatasetBase};
+use linfa::traits::Fit;
+use mercer_kernels::{Basis, FittedBasis, Form, Kernel, Real};
+use ndarray::{ArrayBase, Data, Ix2};
+
+use crate::params::Settings;
+use crate::sample::Sample;
+use crate::system::{Solution, System};
+use crate::{KernelRidge, KernelRidgeValidParams, RidgeError, direct};
+
+impl<F, K, B, D, T> Fit<ArrayBase<D, Ix2>, T, RidgeError> for KernelRidgeValidParams<F, K, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    B: Basis<F, K>,
+    D: Data<Elem = F>,
+    T: AsTargets<Elem = F>,
+{
+    type Object = KernelRidge<F, K, B, T::Ix>;
+
+    fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, T>) -> Result<Self::Object, RidgeError> {
+        let sample = Sample::new(dataset, &self.kernel)?;
+        let basis = self.fit_basis(&sample)?;
+        let solution = solve(&basis, &sample, &sample.all_rows(), &self.settings)?;
+        Ok(KernelRidge::new(Arc::new(basis), solution))
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeValidParams<F, K, B> {
+    pub(crate) fn fit_basis(&self, sample: &Sample<F>) -> Result<B::Fitted, RidgeError> {
+        let kernel = sample.working_kernel(&self.kernel, self.settings.intercept);
+        Ok(self.basis.fit(&kernel, sample.points.view(), self.settings.budget)?)
+    }
+}
+
+/// The coefficients of `basis` that fit the given rows of the sample.
+pub(crate) fn solve<F: Real>(
+    basis: &dyn FittedBasis<F>,
+    sample: &Sample<F>,
+    rows: &[usize],
+    settings: &Settings,
+) -> Result<Solution<F>, RidgeError> {
+    let system = System::new(sample, rows, settings.intercept);
+    let solution = match basis.form() {
+        Form::Dual(kernel) => system.spread(direct::solve(&system, kernel, settings)?),
+    };
+    system.restore(solution)
+}

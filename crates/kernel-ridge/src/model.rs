@@ -1,0 +1,129 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use linfa::dataset::TargetDim;
+use linfa::traits::PredictInplace;
+use mercer_kernels::{Basis, Exact, FittedBasis, Kernel, Real, points};
+use ndarray::{Array, Array1, Array2, ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::system::Solution;
+use crate::{KernelRidgeParams, RidgeError};
+
+/// A fitted ridge model: a basis, a coefficient matrix and an intercept.
+///
+/// `I` is the dimension of the targets, `Ix1` for one and `Ix2` for several. The model can be saved
+/// with serde if its kernel can.
+#[derive(Serialize, Deserialize)]
+#[serde(bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned"))]
+pub struct KernelRidge<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
+    pub(crate) basis: Arc<B::Fitted>,
+    coefficients: Array2<F>,
+    intercept: Array1<F>,
+    #[serde(skip)]
+    targets: PhantomData<I>,
+}
+
+impl<F: Real, K: Kernel<F> + Clone> KernelRidge<F, K> {
+    /// The default settings for a fit with `kernel`.
+    pub fn params(kernel: K) -> KernelRidgeParams<F, K> {
+        KernelRidgeParams::new(kernel)
+    }
+}
+
+impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
+    pub(crate) fn new(
+        basis: Arc<B::Fitted>,
+        Solution { coefficients, intercept }: Solution<F>,
+    ) -> Self {
+        Self { basis, coefficients, intercept, targets: PhantomData }
+    }
+
+    /// The functions that the model combines. For [`Exact`], their centres are the distinct
+    /// training rows of positive weight, in order of first appearance.
+    pub fn basis(&self) -> &B::Fitted {
+        &self.basis
+    }
+
+    /// α: a row for each basis function, and a column for each target.
+    pub fn coefficients(&self) -> ArrayView2<'_, F> {
+        self.coefficients.view()
+    }
+
+    /// The intercept of each target.
+    pub fn intercept(&self) -> ArrayView1<'_, F> {
+        self.intercept.view()
+    }
+
+    /// The predictions, or the error that `predict` would panic with.
+    pub fn try_predict(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array<F, I>, RidgeError> {
+        let shape = self.shape(records.nrows());
+        let targets = self.intercept.len();
+        if self.coefficients.dim() != (self.basis.size(), targets)
+            || shape.size() != records.nrows() * targets
+        {
+            return Err(RidgeError::Damaged("its coefficients do not match its basis and targets"));
+        }
+        let predictions = match self.basis.combine(records.view(), self.coefficients()) {
+            Ok(predictions) => predictions + &self.intercept,
+            Err(_) if points::check_finite("coefficients", self.coefficients()).is_err() => {
+                return Err(RidgeError::Damaged("a coefficient is not finite"));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        points::check_finite("predictions", predictions.view())
+            .map_err(|_| RidgeError::Overflow)?;
+        Ok(predictions.into_shape_with_order(shape).expect("the sizes were compared"))
+    }
+
+    fn shape(&self, rows: usize) -> I {
+        shape(&[rows, self.intercept.len()])
+    }
+}
+
+/// The leading `lengths`, as many as `I` has axes.
+pub(crate) fn shape<I: ndarray::Dimension>(lengths: &[usize]) -> I {
+    let mut shape = I::default();
+    for axis in 0..shape.ndim() {
+        shape[axis] = lengths[axis];
+    }
+    shape
+}
+
+impl<F, K, B, I, D> PredictInplace<ArrayBase<D, Ix2>, Array<F, I>> for KernelRidge<F, K, B, I>
+where
+    F: Real,
+    B: Basis<F, K>,
+    I: TargetDim,
+    D: Data<Elem = F>,
+{
+    fn predict_inplace(&self, records: &ArrayBase<D, Ix2>, targets: &mut Array<F, I>) {
+        *targets = self.try_predict(records).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    fn default_target(&self, records: &ArrayBase<D, Ix2>) -> Array<F, I> {
+        Array::zeros(self.shape(records.nrows()))
+    }
+}
+
+impl<F: Real, K, B: Basis<F, K>, I> Clone for KernelRidge<F, K, B, I> {
+    fn clone(&self) -> Self {
+        let (coefficients, intercept) = (self.coefficients.clone(), self.intercept.clone());
+        Self { basis: Arc::clone(&self.basis), coefficients, intercept, targets: PhantomData }
+    }
+}
+
+/// Leaves out the kernel, which may be a closure.
+impl<F: Real, K, B: Basis<F, K>, I> fmt::Debug for KernelRidge<F, K, B, I> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("KernelRidge"))
+            .field("coefficients", &self.coefficients)
+            .field("intercept", &self.intercept)
+            .finish_non_exhaustive()
+    }
+}

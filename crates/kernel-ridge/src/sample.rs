@@ -1,0 +1,86 @@
+use std::borrow::Cow;
+
+use linfa::dataset::{AsTargets, DatasetBase};
+use mercer_bootstrap::weighted_rows;
+use mercer_kernels::points::{self, Distinct};
+use mercer_kernels::{Kernel, Real};
+use ndarray::{Array2, ArrayBase, ArrayView, ArrayView2, Axis, Data, Dimension, Ix2};
+
+use crate::RidgeError;
+
+/// A checked dataset without its rows of weight 0. Rows with equal records share a *site*.
+pub(crate) struct Sample<'a, F: Real> {
+    /// The record of each site.
+    pub(crate) points: Rows<'a, F>,
+    /// Where each site first appears in the dataset, for messages.
+    pub(crate) first_rows: Vec<usize>,
+    /// The site of each row.
+    pub(crate) sites: Vec<usize>,
+    pub(crate) targets: Array2<F>,
+    pub(crate) weights: Vec<f64>,
+}
+
+impl<'a, F: Real> Sample<'a, F> {
+    pub(crate) fn new(
+        dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
+        kernel: &dyn Kernel<F>,
+    ) -> Result<Self, RidgeError> {
+        let (records, targets) = (dataset.records.view(), as_columns(dataset.targets.as_targets()));
+        let kept = weighted_rows(dataset)?;
+        if targets.ncols() == 0 {
+            return Err(RidgeError::NoTargets);
+        }
+        points::check(records, kernel.columns())?;
+        points::check_finite("targets", targets)?;
+
+        let Distinct { firsts, groups } = Distinct::among(records, kept.iter().copied());
+        Ok(Self {
+            points: Rows::select(records, &firsts),
+            first_rows: firsts,
+            sites: groups,
+            targets: points::select(targets, &kept),
+            weights: kept.iter().map(|&row| dataset.weight_for(row).into()).collect(),
+        })
+    }
+
+    pub(crate) fn all_rows(&self) -> Vec<usize> {
+        (0..self.sites.len()).collect()
+    }
+
+    /// The kernel to compute with: `kernel`, centred if an intercept allows.
+    pub(crate) fn working_kernel<K: Kernel<F> + Clone>(&self, kernel: &K, intercept: bool) -> K {
+        let centred = intercept.then(|| kernel.centred_on(self.points.view()));
+        centred.flatten().unwrap_or_else(|| kernel.clone())
+    }
+}
+
+/// Rows that are borrowed where they can be. Unlike a `CowArray`, its lifetime can shorten.
+pub(crate) struct Rows<'a, F: Clone> {
+    entries: Cow<'a, [F]>,
+    shape: (usize, usize),
+}
+
+impl<'a, F: Real> Rows<'a, F> {
+    /// The rows at strictly rising indices, without a copy if that is all of them.
+    pub(crate) fn select(matrix: ArrayView2<'a, F>, rows: &[usize]) -> Self {
+        let entries = match matrix.to_slice() {
+            Some(entries) if rows.len() == matrix.nrows() => entries.into(),
+            _ => points::select(matrix, rows).into_raw_vec_and_offset().0.into(),
+        };
+        Self { entries, shape: (rows.len(), matrix.ncols()) }
+    }
+
+    pub(crate) fn view(&self) -> ArrayView2<'_, F> {
+        ArrayView2::from_shape(self.shape, &self.entries).expect("whole rows were taken")
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.shape.0
+    }
+}
+
+fn as_columns<F, I: Dimension>(targets: ArrayView<'_, F, I>) -> ArrayView2<'_, F> {
+    let targets = targets.into_dyn();
+    let targets = if targets.ndim() == 1 { targets.insert_axis(Axis(1)) } else { targets };
+    targets.into_dimensionality().expect("linfa's targets have one or two axes")
+}

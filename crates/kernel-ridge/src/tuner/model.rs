@@ -1,0 +1,76 @@
+use linfa::dataset::TargetDim;
+use linfa::traits::PredictInplace;
+use mercer_kernels::{Basis, Exact, Real};
+use ndarray::{Array, ArrayBase, Data, Ix1, Ix2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{KernelRidge, RidgeError};
+
+/// Settings that were tried, and how they did.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// σ, if it was searched.
+    pub sigma: Option<f64>,
+    /// λ.
+    pub lambda: f64,
+    /// The mean squared leave-one-out error.
+    pub error: f64,
+    /// The distinct rows that it was measured on. Errors on different rows do not compare.
+    pub rows: usize,
+}
+
+/// The outcome of tuning.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The settings chosen.
+    pub best: Trial,
+    /// Every σ that gave a finite error, with the best λ for it, in the order tried.
+    pub trials: Vec<Trial>,
+}
+
+/// A ridge model fitted with the settings that tuning chose.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned"))]
+pub struct TunedRidge<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
+    pub(super) model: KernelRidge<F, K, B, I>,
+    pub(super) choice: Choice,
+}
+
+impl<F: Real, K, B: Basis<F, K>, I: TargetDim> TunedRidge<F, K, B, I> {
+    /// The model, fitted to all the rows.
+    pub fn model(&self) -> &KernelRidge<F, K, B, I> {
+        &self.model
+    }
+
+    /// What was chosen, and from what.
+    pub fn choice(&self) -> &Choice {
+        &self.choice
+    }
+
+    /// The predictions, or the error that `predict` would panic with.
+    pub fn try_predict(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array<F, I>, RidgeError> {
+        self.model.try_predict(records)
+    }
+}
+
+impl<F, K, B, I, D> PredictInplace<ArrayBase<D, Ix2>, Array<F, I>> for TunedRidge<F, K, B, I>
+where
+    F: Real,
+    B: Basis<F, K>,
+    I: TargetDim,
+    D: Data<Elem = F>,
+{
+    fn predict_inplace(&self, records: &ArrayBase<D, Ix2>, targets: &mut Array<F, I>) {
+        self.model.predict_inplace(records, targets);
+    }
+
+    fn default_target(&self, records: &ArrayBase<D, Ix2>) -> Array<F, I> {
+        self.model.default_target(records)
+    }
+}
