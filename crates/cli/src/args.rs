@@ -1,0 +1,121 @@
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
+  mercer predict price.mercer new.csv --level 0.9 --plot band.svg
+  mercer score price.mercer test.csv";
+
+/// Kernel models on CSV tables. Results go to standard output, notes to standard error.
+#[derive(Debug, Parser)]
+#[command(name = "mercer", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use [default: one per core]
+    #[arg(long, global = true, value_name = "N", display_order = 100, value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Fit a model and save it; whatever hyperparameter is left out is tuned
+    Fit(FitArgs),
+    /// Print a prediction for each row
+    Predict(PredictArgs),
+    /// Print the error on rows whose target is known
+    Score(ScoreArgs),
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct FitArgs {
+    /// A CSV file with a header, or - for standard input
+    pub data: PathBuf,
+    /// The column to predict
+    #[arg(long, value_name = "COL")]
+    pub target: String,
+    /// Where to save the model
+    #[arg(long, value_name = "MODEL")]
+    pub out: PathBuf,
+    /// The columns to predict from [default: all the others]
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
+    pub features: Vec<String>,
+    /// Columns to read as categories, whatever they look like
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
+    pub categorical: Vec<String>,
+    /// The estimator
+    #[arg(long, value_enum, default_value_t = ModelName::Ridge)]
+    pub model: ModelName,
+    /// The kernel
+    #[arg(long, value_enum, default_value_t = KernelName::Rbf)]
+    pub kernel: KernelName,
+    /// The bandwidth of rbf, in standard deviations unless --no-scale
+    #[arg(long, value_name = "S")]
+    pub sigma: Option<f64>,
+    /// The degree of polynomial
+    #[arg(long, value_name = "K")]
+    pub degree: Option<u32>,
+    /// The ridge penalty, 0 or more
+    #[arg(long, value_name = "L")]
+    pub lambda: Option<f64>,
+    /// Leave numeric columns in their own units
+    #[arg(long)]
+    pub no_scale: bool,
+    /// Fit no intercept
+    #[arg(long)]
+    pub no_intercept: bool,
+    /// Also fit B resamples, so that predict can give a band
+    #[arg(long, value_name = "B")]
+    pub bootstrap: Option<usize>,
+    /// Fixes every random choice
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// The memory for the fit's matrices, such as 2GB [default: 3/4 of what is free]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum ModelName {
+    /// Kernel ridge regression
+    Ridge,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum KernelName {
+    /// exp(-|x-x'|² / 2S²)
+    Rbf,
+    /// (1 + x·x')^K
+    Polynomial,
+    /// tanh(x·x')
+    Sigmoid,
+    /// x·x'
+    Linear,
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct PredictArgs {
+    /// A model from mercer fit
+    pub model: PathBuf,
+    /// A CSV file with the model's feature columns, or - for standard input
+    pub data: PathBuf,
+    /// Add a confidence band for the fitted function, such as 0.9; needs fit --bootstrap
+    #[arg(long)]
+    pub level: Option<f64>,
+    /// Draw the fit to an .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct ScoreArgs {
+    /// A model from mercer fit
+    pub model: PathBuf,
+    /// A CSV file with the model's feature and target columns, or - for standard input
+    pub data: PathBuf,
+}

@@ -1,0 +1,70 @@
+use anyhow::{Result, bail};
+use mercer::bootstrap::InputError;
+use mercer::kernels::{AnyKernel, KernelError};
+use mercer::ndarray::{Array1, Array2};
+use mercer::prelude::*;
+use mercer::ridge::{RidgeEnsemble, RidgeError};
+use serde::{Deserialize, Serialize};
+
+use crate::encoding::Feature;
+use crate::table::Table;
+
+/// All that `predict` and `score` need. Its field names are the model file's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Model {
+    pub target: String,
+    pub features: Vec<Feature>,
+    pub estimator: Estimator,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Estimator {
+    Ridge(KernelRidge<f64, AnyKernel>),
+    BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel>>),
+}
+
+impl Model {
+    pub fn feature_names(&self) -> Vec<&str> {
+        self.features.iter().map(|feature| feature.name.as_str()).collect()
+    }
+}
+
+impl Estimator {
+    pub fn predict(&self, records: &Array2<f64>) -> Result<Array1<f64>> {
+        Ok(match self {
+            Self::Ridge(ridge) => ridge.try_predict(records)?,
+            Self::BootstrappedRidge(replicates) => {
+                // No rows, to have the ensemble checked before a member is taken from it.
+                replicates.try_predict(&records.slice(mercer::ndarray::s![..0, ..]))?;
+                replicates.estimate().try_predict(records)?
+            }
+        })
+    }
+
+    pub fn band(&self, records: &Array2<f64>, level: f64) -> Result<Band<f64>> {
+        match self {
+            Self::Ridge(_) => {
+                bail!("--level needs a model with replicates; fit it again with --bootstrap 1000")
+            }
+            Self::BootstrappedRidge(replicates) => Ok(replicates.band(records, level)?),
+        }
+    }
+}
+
+/// The library counts rows from 0; a user of files needs the line.
+pub fn with_line(error: anyhow::Error, table: &Table) -> anyhow::Error {
+    let ridge = error.downcast_ref().or_else(|| match error.downcast_ref() {
+        Some(mercer::bootstrap::BootstrapError::Fit(error)) => Some(error),
+        _ => None,
+    });
+    match (ridge, error.downcast_ref()) {
+        (Some(&RidgeError::Kernel(KernelError::Overflow { row })), _)
+        | (_, Some(&InputError::UndefinedPrediction { row })) => {
+            anyhow::anyhow!(
+                "{}: the kernel overflows on this row; check its values, or change the kernel",
+                table.locate(row)
+            )
+        }
+        _ => error,
+    }
+}

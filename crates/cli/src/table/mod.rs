@@ -1,0 +1,103 @@
+//! A CSV file as named columns of text, and those columns as numbers.
+
+mod number;
+mod read;
+
+use anyhow::{Result, anyhow, bail};
+use csv::StringRecord;
+
+use self::number::Decimal;
+pub use self::number::{is_missing, is_numeral};
+use crate::report::{count, list, note};
+
+pub struct Table {
+    /// What messages call the file.
+    source: String,
+    names: Vec<String>,
+    /// Each row with its line in the file.
+    rows: Vec<(usize, StringRecord)>,
+    decimal: Decimal,
+}
+
+impl Table {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The header. A column with no name has an empty one.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|header| same_name(header, name))
+    }
+
+    /// The column of that name or, failing that, of that name in another letter case.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let matching = |same: fn(&str, &str) -> bool| -> Vec<_> {
+            (0..self.names.len()).filter(|&column| same(&self.names[column], name)).collect()
+        };
+        let exact = matching(|a, b| a == b);
+        match if exact.is_empty() { matching(same_name) } else { exact }[..] {
+            [column] => Ok(column),
+            [] => bail!(
+                "{} has no column {name:?}; its columns are {}",
+                self.source,
+                list(&self.names)
+            ),
+            _ => {
+                bail!("{} has more than one column named {name:?}; rename all but one", self.source)
+            }
+        }
+    }
+
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.rows.iter().map(move |(_, row)| row.get(column).map_or("", tidy))
+    }
+
+    /// The column as numbers, with `None` for a missing one.
+    pub fn numbers(&self, column: usize) -> Result<Vec<Option<f64>>> {
+        let parse = |(row, cell): (usize, &str)| match self.decimal.parse(cell) {
+            _ if is_missing(cell) => Ok(None),
+            Some(value) if value.is_finite() => Ok(Some(value)),
+            Some(_) => Err(self.blame(row, column, cell, "is not a finite number")),
+            None => Err(self.blame(row, column, cell, self.decimal.complaint(cell))),
+        };
+        self.cells(column).enumerate().map(parse).collect()
+    }
+
+    /// Drops the rows with no value in the target column, and returns the values of the rest.
+    pub fn take_targets(&mut self, name: &str) -> Result<Vec<f64>> {
+        let targets = self.numbers(self.column(name)?)?;
+        let mut known = targets.iter().map(Option::is_some);
+        self.rows.retain(|_| known.next() == Some(true));
+        if self.rows.is_empty() {
+            bail!("{} has no row with a value for {name:?}", self.source);
+        }
+        if self.len() < targets.len() {
+            note!("left out {} with no {name:?}", count(targets.len() - self.len(), "row"));
+        }
+        Ok(targets.into_iter().flatten().collect())
+    }
+
+    /// Where a row is, for a message.
+    pub fn locate(&self, row: usize) -> String {
+        format!("{}, line {}", self.source, self.rows[row].0)
+    }
+
+    fn blame(&self, row: usize, column: usize, cell: &str, complaint: &str) -> anyhow::Error {
+        anyhow!("{}, column {:?}: {cell:?} {complaint}", self.locate(row), self.names[column])
+    }
+}
+
+/// Without padding, and without the quotes that padding hid from the CSV reader.
+fn tidy(cell: &str) -> &str {
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
+}
+
+fn same_name(a: &str, b: &str) -> bool {
+    let folded = |name| str::trim(name).chars().flat_map(char::to_lowercase);
+    folded(a).eq(folded(b))
+}

@@ -1,0 +1,55 @@
+//! Kernel methods and the bootstrap for linfa.
+//!
+//! ```
+//! use mercer::ndarray::{Array1, Axis, array};
+//! use mercer::prelude::*;
+//!
+//! let x = Array1::linspace(0.0, 6.0, 60);
+//! let train = Dataset::new(x.clone().insert_axis(Axis(1)), x.mapv(f64::sin));
+//!
+//! let ridge = KernelRidge::params(Rbf::with_sigma(1.5)).lambda(0.1);
+//! let replicates = Bootstrap::params(ridge).replicates(200).seed(7).fit(&train)?;
+//! let band = replicates.band(&array![[1.0], [2.0]], 0.90)?;
+//! println!("{} lies between {} and {}", band.estimate, band.lower, band.upper);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The `plot` feature, on by default, adds pictures. [`linfa`] and [`ndarray`] are re-exported at
+//! the versions that Mercer uses.
+
+pub use linfa;
+pub use mercer_bootstrap as bootstrap;
+pub use mercer_kernel_ridge as ridge;
+pub use mercer_kernels as kernels;
+#[cfg(feature = "plot")]
+pub use mercer_plot as plot;
+pub use ndarray;
+
+/// What most programs need, linfa's traits and `Dataset` included.
+pub mod prelude {
+    pub use linfa::prelude::{
+        AsTargets, Dataset, DatasetBase, DatasetView, Fit, FitWith, MultiTargetRegression,
+        ParamGuard, Predict, PredictInplace, Records, SingleTargetRegression, Transformer,
+    };
+
+    pub use crate::bootstrap::{Band, Bootstrap, Observer};
+    pub use crate::kernels::{
+        Budget, Exact, Kernel, Linear, Polynomial, Rbf, Sigmoid, cross_gram, gram, median_distance,
+    };
+    #[cfg(feature = "plot")]
+    pub use crate::plot::BandPlot;
+    pub use crate::ridge::KernelRidge;
+}
+
+/// The manual's code, compiled and run with the tests.
+#[cfg(all(doctest, feature = "plot"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/kernels.md")]
+    mod kernels {}
+    #[doc = include_str!("../docs/ridge.md")]
+    mod ridge {}
+    #[doc = include_str!("../docs/bootstrap.md")]
+    mod bootstrap {}
+}
