@@ -1,0 +1,66 @@
+"""Runs one job of the benchmark in a peer library: python peers.py JOB FOLDER."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from case import Case, Floats
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+
+
+def ridge(case: Case) -> KernelRidge:
+    return KernelRidge(kernel="rbf", gamma=case.settings.gamma, alpha=case.settings.lambdas[0])
+
+
+def gram(case: Case) -> Floats:
+    x = case.load("x")
+    return np.ravel(case.time(lambda: rbf_kernel(x, gamma=case.settings.gamma))[::97, ::89])
+
+
+def fit(case: Case) -> Floats:
+    x, y = case.load("x"), case.load("y")
+    return np.ravel(case.time(lambda: ridge(case).fit(x, y)).predict(case.load("test")))
+
+
+def predict(case: Case) -> Floats:
+    # The coefficients are given, so that the peak memory is that of predicting.
+    model, test = ridge(case), case.load("test")
+    model.X_fit_, model.dual_coef_ = case.load("x"), case.load("save_model")
+    return np.ravel(case.time(lambda: model.predict(test)))
+
+
+def choose_lambda(case: Case) -> Floats:
+    from himalaya.kernel_ridge import KernelRidgeCV
+
+    x, y = case.load("x"), case.load("y")
+    search = KernelRidgeCV(
+        alphas=case.settings.lambdas, kernel="rbf", kernel_params={"gamma": case.settings.gamma}
+    )
+    return np.ravel(case.time(lambda: search.fit(x, y)).predict(case.load("test")))
+
+
+def band(case: Case) -> Floats:
+    x, y, test = case.load("x"), case.load("y"), case.load("test")
+    draws = case.load("draws").astype(np.intp).reshape(-1, len(x))
+
+    def refit_loop() -> Floats:
+        curves = [ridge(case).fit(x[rows], y[rows]).predict(test) for rows in draws]
+        return np.ravel(np.quantile(curves, [0.05, 0.95], axis=0, method="weibull"))
+
+    return case.time(refit_loop)
+
+
+JOBS: list[Callable[[Case], Floats]] = [gram, fit, predict, choose_lambda, band]
+
+
+def main() -> None:
+    job, folder = sys.argv[1:]
+    case = Case.open(Path(folder))
+    case.save("answer", {run.__name__: run for run in JOBS}[job](case))
+    print(Path("/proc/self/status").read_text())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+//! Runs one job of the benchmark on the data in a folder; `compare.py` starts it and reads its answer.
+
+mod jobs;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use mercer::ndarray::{Array, Dimension};
+use serde::Deserialize;
+
+/// A job's settings, as `compare.py` wrote them.
+#[derive(Deserialize)]
+struct Case {
+    #[serde(skip)]
+    folder: PathBuf,
+    repeats: usize,
+    gamma: f64,
+    lambdas: Vec<f64>,
+    replicates: usize,
+}
+
+impl Case {
+    fn load<D: Dimension>(&self, name: &str) -> Result<Array<f64, D>> {
+        Ok(ndarray_npy::read_npy(self.folder.join(format!("{name}.npy")))?)
+    }
+
+    /// Prints the seconds that each repeat of `work` takes, and returns its last result.
+    fn time<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        let timed = || {
+            let start = Instant::now();
+            let result = work();
+            println!("{}", start.elapsed().as_secs_f64());
+            result
+        };
+        for _ in 1..self.repeats {
+            timed()?;
+        }
+        timed()
+    }
+}
+
+fn main() -> Result<()> {
+    let mut args = std::env::args().skip(1);
+    let (job, folder) = args.next().zip(args.next()).context("usage: mercer-benches JOB FOLDER")?;
+    let folder = PathBuf::from(folder);
+    let case = Case {
+        folder: folder.clone(),
+        ..serde_json::from_slice(&std::fs::read(folder.join("case.json"))?)?
+    };
+    ndarray_npy::write_npy(folder.join("answer.npy"), &jobs::run(&job, &case)?)?;
+    println!("{}", std::fs::read_to_string("/proc/self/status")?);
+    Ok(())
+}
