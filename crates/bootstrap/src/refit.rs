@@ -33,13 +33,15 @@ where
     }
 }
 
+type Shared<P, I> = Bootstrap<<P as SharedFit>::Ensemble<I>>;
+
 impl<P: SharedFit> BootstrapParams<P> {
     /// Fits replicates that share their basis. It stands in for [`Fit::fit`] wherever the estimator
     /// allows: the draws are the same, but the result is smaller and predicts faster.
     pub fn fit<D, T>(
         &self,
         dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
-    ) -> Result<Bootstrap<P::Ensemble<T::Ix>>, BootstrapError<P::Error>>
+    ) -> Result<Shared<P, T::Ix>, BootstrapError<P::Error>>
     where
         D: Data<Elem = P::Float>,
         T: AsTargets<Elem = P::Float>,

@@ -46,16 +46,8 @@ pub(super) fn search<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
 
     let has_sigma = tuner.tune_sigma && tuner.ridge.0.kernel.with_bandwidth(1.0).is_some();
     let median = has_sigma.then(|| median_distance(&small.system.points.view())).transpose()?;
-    let mut search = Search {
-        tuner,
-        small,
-        large,
-        median,
-        paths: HashMap::new(),
-        refined: HashMap::new(),
-        steps: 0,
-        trials: Vec::new(),
-    };
+    let mut search =
+        Search { tuner, small, large, median, paths: HashMap::new(), steps: 0, trials: Vec::new() };
     let s = search.scan()?;
     let best = match search.refine(s)? {
         Some(refined) => refined,
@@ -83,7 +75,7 @@ struct Search<'a, F: Real, K, B> {
     large: Holdout<'a, F>,
     median: Option<f64>,
     paths: HashMap<i32, Best>,
-    refined: HashMap<i32, Best>,
+
     steps: usize,
     trials: Vec<Trial>,
 }
@@ -104,7 +96,8 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'_, F, K, B> {
             }
         }
         let strides = successors(Some(stride), |&stride| (stride > 1).then_some((stride + 1) / 2));
-        descend(start, strides, SCAN_GAIN, |s| Ok(self.path(s)?.trial.error))
+        let error = |s| self.path(s).map(|best| best.trial.error);
+        Ok(descend(start, strides, SCAN_GAIN, error)?.0)
     }
 
     /// The whole λ path at `s`, from the rounding floor to where the fit is a constant.
@@ -127,7 +120,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'_, F, K, B> {
             let spectrum = Spectrum::new(system, &kernel, self.tuner.ridge.0.settings.budget)?;
             let entry = if spectrum.norm > 0.0 { spectrum.norm / rows as f64 } else { 1.0 };
             let sites = system.sample.points.count() as f64;
-            let resolution = f64::max(1e-10, 16.0 * F::epsilon().widen()) * sites.sqrt();
+            let resolution = f64::max(1e-10, 128.0 * F::epsilon().widen()) * sites.sqrt();
             let grid = |share: f64| (4.0 * (entry.log10() + share.log10())).ceil() as i32;
             best.floor = grid(resolution);
             let ls: Vec<_> = if self.tuner.tune_lambda {
@@ -156,41 +149,28 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'_, F, K, B> {
         if self.large.system.order() <= self.small.system.order() {
             return Ok(None);
         }
-        let mut shift = 0;
+        let (mut shift, mut refined) = (0, HashMap::new());
         let strides = self.median.map(|_| 2);
-        let s = descend(start, strides, REFINE_GAIN, |s| {
-            if !self.refined.contains_key(&s) {
-                // Good settings lie along a valley, whose course the small sample has shown.
-                let guess = self.path(s)?;
-                let best =
-                    self.refine_lambda(s, Best { l: guess.floor.max(guess.l + shift), ..guess })?;
-                shift = best.l - guess.l;
-                self.trials.push(best.trial);
-                self.refined.insert(s, best);
-            }
-            Ok::<_, RidgeError>(self.refined[&s].trial.error)
+        let (s, error) = descend(start, strides, REFINE_GAIN, |s| {
+            // Good settings lie along a valley, whose course the small sample has shown.
+            let guess = self.path(s)?;
+            let best =
+                self.refine_lambda(s, Best { l: guess.floor.max(guess.l + shift), ..guess })?;
+            shift = best.l - guess.l;
+            self.trials.push(best.trial);
+            refined.insert(s, best.trial);
+            Ok::<_, RidgeError>(best.trial.error)
         })?;
-        Ok(Some(self.refined[&s].trial).filter(|trial| trial.error.is_finite()))
+        Ok(error.is_finite().then(|| refined[&s]))
     }
 
     fn refine_lambda(&mut self, s: i32, guess: Best) -> Result<Best, RidgeError> {
-        let mut errors = HashMap::new();
         let strides = self.tuner.tune_lambda.then_some(2);
-        let l = descend(guess.l, strides, REFINE_GAIN, |l| {
-            if !errors.contains_key(&l) {
-                errors.insert(
-                    l,
-                    if l < guess.floor { f64::INFINITY } else { self.error_on_large(s, l)? },
-                );
-            }
-            Ok::<_, RidgeError>(errors[&l])
+        let (l, error) = descend(guess.l, strides, REFINE_GAIN, |l| {
+            if l < guess.floor { Ok(f64::INFINITY) } else { self.error_on_large(s, l) }
         })?;
-        let trial = Trial {
-            lambda: self.lambda(l),
-            error: errors[&l],
-            rows: self.large.system.order(),
-            ..guess.trial
-        };
+        let trial =
+            Trial { lambda: self.lambda(l), error, rows: self.large.system.order(), ..guess.trial };
         Ok(Best { l, trial, ..guess })
     }
 

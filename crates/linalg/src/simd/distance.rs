@@ -3,6 +3,7 @@ use std::cell::LazyCell;
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, Zip};
 use pulp::Arch;
 
+use super::{for_each_row, vectorised};
 use crate::Real;
 use crate::memory::Aligned;
 
@@ -37,7 +38,7 @@ pub fn squared_distances<F: Real>(
         for ((i, j), distance) in out.indexed_iter_mut() {
             *distance = squared_distance(x.row(i), y.row(j));
         }
-        return super::for_each_row(out, finish);
+        return for_each_row(out, finish);
     }
 
     let (x, y) = (x.as_standard_layout(), y.as_standard_layout());
@@ -49,13 +50,18 @@ pub fn squared_distances<F: Real>(
     let norms = (width > FEW_COLUMNS).then(|| cross_terms(x, y, width, out.view_mut()));
 
     let mut i = 0;
-    super::for_each_row(out, |row| {
+    for_each_row(out, |row| {
         let point = &x[i * width..][..width];
-        arch.dispatch(
+        vectorised(
+            arch,
             #[inline(always)]
             || {
                 for (k, run) in row.chunks_mut(RUN).enumerate() {
                     let trusted = match &norms {
+                        // The same call twice, so that the compiler can unroll the usual one.
+                        Some((of_x, of_y)) if run.len() == RUN => {
+                            add_norms(&mut run[..RUN], of_x[i], &of_y[k * RUN..][..RUN])
+                        }
                         Some((of_x, of_y)) => add_norms(run, of_x[i], &of_y[k * RUN..]),
                         None => false,
                     };
@@ -73,7 +79,8 @@ pub fn squared_distances<F: Real>(
 /// Writes -2x·y about a common centre, and returns both sides' squared norms about it.
 fn cross_terms<F: Real>(x: &[F], y: &[F], width: usize, out: ArrayViewMut2<F>) -> (Vec<F>, Vec<F>) {
     let (mut x_centred, mut y_centred) = (Aligned::new(x.len()), Aligned::new(y.len()));
-    let norms = Arch::new().dispatch(
+    let norms = vectorised(
+        Arch::new(),
         #[inline(always)]
         || {
             let centre = mean_row(y, width);

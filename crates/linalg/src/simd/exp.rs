@@ -42,11 +42,13 @@ fn split_exp<F: Real>(x: F) -> (F, F) {
     let rounded = F::fma(x, ln_2.recip(), F::ROUNDER);
     let n = rounded - F::ROUNDER;
     let r = F::fma(n, -ln_2_lost, F::fma(n, -ln_2, x));
-    let mut series = F::EXP_SERIES[0];
-    for &term in &F::EXP_SERIES[1..] {
-        series = F::fma(series, r, term);
+    // Terms are taken in pairs, which halves the chain of operations that wait on one another.
+    let (square, terms) = (r * r, F::EXP_SERIES);
+    let mut series = F::fma(terms[0], r, terms[1]);
+    for pair in terms[2..].chunks_exact(2) {
+        series = F::fma(series, square, F::fma(pair[0], r, pair[1]));
     }
-    (rounded, F::fma(series, r * r, r))
+    (rounded, F::fma(series, square, r))
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ pub use exp::{exp, tanh};
 pub(crate) use lane::Lane;
 use ndarray::ArrayViewMut2;
 pub use power::power;
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 
 /// Calls `visit` on each row of a tile, as a slice.
 pub fn for_each_row<F>(mut tile: ArrayViewMut2<F>, mut visit: impl FnMut(&mut [F])) {
@@ -22,16 +22,34 @@ pub fn for_each_row<F>(mut tile: ArrayViewMut2<F>, mut visit: impl FnMut(&mut [F
     }
 }
 
+/// Runs `work` as compiled for `arch`. Mark it, and all that it calls, `#[inline(always)]`.
+#[inline(always)]
+fn vectorised<T>(arch: Arch, work: impl FnMut() -> T) -> T {
+    // pulp takes closures as `FnOnce`, through a shim that may not be inlined and then loses the
+    // instruction set.
+    struct Direct<W>(W);
+    impl<T, W: FnMut() -> T> WithSimd for Direct<W> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(mut self, _: S) -> T {
+            (self.0)()
+        }
+    }
+    arch.dispatch(Direct(work))
+}
+
 /// Applies `fused`, which leans on fused multiply-add, or `portable` where that would be emulated.
 #[inline(always)]
 fn map<F: Copy>(arch: Arch, values: &mut [F], fused: impl Fn(F) -> F, portable: impl Fn(F) -> F) {
     match arch {
         Arch::Scalar => values.iter_mut().for_each(|value| *value = portable(*value)),
         #[allow(unreachable_patterns, reason = "some targets have no vectors")]
-        _ => arch.dispatch(
+        _ => vectorised(
+            arch,
             #[inline(always)]
-            move || {
-                for value in values {
+            || {
+                for value in values.iter_mut() {
                     *value = fused(*value);
                 }
             },

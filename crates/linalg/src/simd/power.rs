@@ -8,7 +8,8 @@ pub fn power<F: Real>(values: &mut [F], scale: F, offset: F, degree: u32) {
     let Some(top_bit) = degree.checked_ilog2() else {
         return values.fill(F::one());
     };
-    Arch::new().dispatch(
+    super::vectorised(
+        Arch::new(),
         #[inline(always)]
         move || {
             let mut bases = [F::zero(); CHUNK];

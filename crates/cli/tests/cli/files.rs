@@ -1,0 +1,111 @@
+use crate::support::{Folder, wave};
+
+const FIT: &str = "fit t.csv --target y --sigma 1 --lambda 0.1 --out m";
+
+fn predictions(table: impl AsRef<[u8]>) -> String {
+    let folder = Folder::with("t.csv", table);
+    folder.run(FIT);
+    folder.run("predict m t.csv").0
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_result() {
+    let clean = wave();
+    let each_line = |change: fn(&str) -> String| {
+        clean.lines().map(|line| change(line) + "\n").collect::<String>()
+    };
+    let texts = [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        clean.replace('\n', "\r"),
+        clean.replace(',', ";").replace('.', ","),
+        clean.replace(',', "\t"),
+        clean.replace(',', " , "),
+        clean.replace("x,site,y", "X,Site,Y"),
+        format!("Results for y, by site\n\n{clean}\n,,\n"),
+        each_line(|line| format!("\"{}\"", line.replace(',', "\",\""))),
+        each_line(|line| format!("{line},")),
+        each_line(|line| {
+            format!(
+                "{},{line}",
+                if line.starts_with('x') { String::new() } else { line.len().to_string() }
+            )
+        }),
+    ];
+    let expected = predictions(&clean);
+    for text in texts {
+        assert_eq!(predictions(&text), expected, "{text}");
+    }
+    let utf16: Vec<_> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(predictions(utf16), expected);
+}
+
+#[test]
+fn blank_cells_take_the_training_median() {
+    let table = |cell: &str| format!("x,z,y\n1,0,1\n{cell},1,5\n2,2,2\n9,3,3\n");
+    for blank in ["", "NA", "?"] {
+        assert_eq!(predictions(table(blank)), predictions(table("2")));
+    }
+    let folder = Folder::with("t.csv", table(""));
+    assert!(folder.run(FIT).1.contains("\"x\": 1 blank cell filled with the training median, 2"));
+    folder.write("new.csv", "z,note,x\n1,first,\n1,second,2\n1,third,100\n");
+    let predicted = folder.numbers("predict m new.csv");
+    assert!(predicted[0] == predicted[1] && predicted[1] != predicted[2]);
+}
+
+#[test]
+fn text_is_one_hot_and_an_unseen_category_is_reported() {
+    let folder = Folder::with("t.csv", "c,y\na,1\nb,5\na,1\nb,5\n");
+    folder.run(FIT);
+    folder.write("new.csv", "c\na\nq\n");
+    assert!(
+        folder.run("predict m new.csv").1.contains("not seen in training, encoded as none: \"q\"")
+    );
+    let (predicted, k) = (folder.numbers("predict m new.csv"), (-1.0_f64).exp());
+    assert!((predicted[0][0] - (3.0 - 2.0 * (1.0 - k) / (1.05 - k))).abs() < 1e-14);
+    assert!((predicted[1][0] - 3.0).abs() < 1e-14);
+}
+
+#[test]
+fn rows_with_no_target_and_constant_columns_do_no_harm() {
+    let folder = Folder::with("t.csv", "x,k,y\n1,0.1,1\n50,0.1,\n2,0.1,4\n3,0.1,9\n");
+    assert!(folder.run(FIT).1.contains("left out 1 row with no \"y\""));
+    folder.write("new.csv", "x,k\n1,7\n2,7\n3,7\n");
+    assert_eq!(folder.run("predict m new.csv").0, predictions("x,y\n1,1\n2,4\n3,9\n"));
+}
+
+#[test]
+fn what_is_wrong_or_ambiguous_is_named() {
+    let identifiers = (0..12).map(|row| format!("id{row},{row}\n"));
+    let cases = [
+        ("", "t.csv is empty"),
+        ("x,y\n", "no row with a value"),
+        ("y\n1\n2\n", "no column to predict"),
+        ("1,2\n3,4\n", "no column \"y\""),
+        ("x,y\r\n1,1\r\n\r\n2,2\r\nthree,3\r\n", "line 5, column \"x\": \"three\" is not a number"),
+        ("x,y\n1,1\ninf,2\n", "line 3, column \"x\": \"inf\" is not a finite number"),
+        ("x,y\n1,a\n2,b\n", "line 2, column \"y\""),
+        ("x,y\n\"1,200\",1\n900,2\n", "thousands or decimals"),
+        ("x,y\n2024-01-31,1\n2024-02-29,2\n", "--categorical"),
+        ("x,y\n1,1\n2\n", "line 3 has 1 cell where the header has 2"),
+        ("x,y\n1,1\n2,5,3\n", "line 3 has 3 cells"),
+        ("x,x,y\n1,2,3\n", "more than one column named \"x\""),
+        ("y,x\n1,a\n2,\"b\n3,c\n", "line 3 opens a quote"),
+        (&format!("x,y\n{}", String::from_iter(identifiers)), "identifier"),
+    ];
+    for (table, words) in cases {
+        Folder::with("t.csv", table).refuses(FIT, words);
+    }
+    Folder::with("t.csv", b"x,y\n\xe9,1\n").refuses(FIT, "UTF-8");
+    Folder::with("t.csv", "x,y\n1,1\n\n1e200,2\n").refuses(
+        "fit t.csv --target y --kernel linear --no-scale --no-intercept --out m",
+        "line 4",
+    );
+}
+
+#[test]
+fn numerals_can_be_read_as_categories() {
+    let folder = Folder::with("t.csv", "age,y\n20-29,1\n30-39,2\n");
+    folder.run(&format!("{FIT} --categorical age"));
+    assert_eq!(folder.run("predict m t.csv").0, predictions("age,y\na,1\nb,2\n"));
+}

@@ -1,0 +1,6 @@
+//! The built command, run on files as a user would run it.
+
+mod commands;
+mod files;
+mod model_file;
+mod support;

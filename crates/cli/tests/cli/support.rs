@@ -1,0 +1,72 @@
+use std::fmt::Write;
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+/// A folder to run the command in.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write(name, contents);
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mercer"));
+        command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+    }
+
+    /// Standard output and standard error of a run that succeeds.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> (String, String) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let notes = String::from_utf8(stderr).unwrap();
+        assert!(status.success(), "mercer {line} failed: {notes}");
+        (String::from_utf8(stdout).unwrap(), notes)
+    }
+
+    /// The rows of numbers that a run prints under its header.
+    #[track_caller]
+    pub fn numbers(&self, line: &str) -> Vec<Vec<f64>> {
+        let parse = |row: &str| row.split(',').filter_map(|cell| cell.parse().ok()).collect();
+        self.run(line).0.lines().skip(1).map(parse).collect()
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &str) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let message = String::from_utf8(stderr).unwrap();
+        assert!(
+            matches!(status.code(), Some(1 | 2)) && stdout.is_empty(),
+            "mercer {line}: {status}, {message}"
+        );
+        assert!(message.contains(words), "mercer {line} does not say {words:?}: {message}");
+    }
+}
+
+/// y = sin x, plus 2 at site b, with a little noise. Each x comes twice.
+pub fn wave() -> String {
+    (0..60).fold("x,site,y\n".to_owned(), |mut text, row| {
+        let (x, is_b) = (f64::from(row / 2) / 4.0, row % 3 == 0);
+        let y = x.sin() + 2.0 * f64::from(is_b) + 0.1 * f64::from(row * row).cos();
+        writeln!(text, "{x:.2},{},{y:.4}", if is_b { "b" } else { "a" }).unwrap();
+        text
+    })
+}

@@ -1,0 +1,275 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use linfa_linear::LinearRegression;
+use linfa_svm::Svm;
+use linfa_trees::DecisionTree;
+use mercer::bootstrap::{BootstrapError, draw_rows};
+use mercer::linfa;
+use mercer::ndarray::{Array1, Array2, Axis, Ix1, array, s};
+use mercer::prelude::*;
+use mercer::ridge::RidgeEnsemble;
+
+use crate::naive;
+use crate::support::*;
+
+/// An estimator that is any function of the dataset.
+struct Probe<C>(C);
+
+impl<M, C: Fn(&Table) -> Result<M, linfa::Error>> Fit<Array2<f64>, Array1<f64>, linfa::Error>
+    for Probe<C>
+{
+    type Object = M;
+
+    fn fit(&self, table: &Table) -> Result<M, linfa::Error> {
+        self.0(table)
+    }
+}
+
+#[test]
+fn the_band_is_the_quantiles_of_textbook_refits() {
+    let table =
+        wave(30, 2, 0.3, 1).with_weights(Array1::from_shape_fn(30, |row| 1.0 + (row % 3) as f32));
+    let (kernel, at) = (Rbf::with_sigma(0.8), uniform(7, 2, 3));
+    let ridge = KernelRidge::params(kernel).lambda(0.1);
+    let band = Bootstrap::params(ridge)
+        .replicates(39)
+        .seed(5)
+        .fit(&table)
+        .unwrap()
+        .band(&at, 0.9)
+        .unwrap();
+
+    let refit = |index| {
+        naive::kernel_ridge(&kernel, &rows_of(&table, &draw_rows(30, 5, index)), 0.1, true, &at)
+    };
+    let refits: Vec<_> = (0..39).map(refit).collect();
+    let ranked = |rank: usize| {
+        Array1::from_shape_fn(7, |point| {
+            let mut values: Vec<_> = refits.iter().map(|refit| refit[point]).collect();
+            values.sort_by(f64::total_cmp);
+            values[rank - 1]
+        })
+    };
+    assert_close(&band.estimate, &naive::kernel_ridge(&kernel, &table, 0.1, true, &at), 1e-11);
+    assert_close(&band.lower, &ranked(2), 1e-11);
+    assert_close(&band.upper, &ranked(38), 1e-11);
+}
+
+#[test]
+fn shared_replicates_equal_separate_ones_for_several_targets() {
+    let linnerud = linfa_datasets::linnerud();
+    let bootstrap = Bootstrap::params(KernelRidge::params(Rbf::with_sigma(60.0))).replicates(40);
+    let (shared, separate) =
+        (bootstrap.fit(&linnerud).unwrap(), Fit::fit(&bootstrap, &linnerud).unwrap());
+    let (a, b) = (
+        shared.band(linnerud.records(), 0.8).unwrap(),
+        separate.band(linnerud.records(), 0.8).unwrap(),
+    );
+    assert_eq!(a.lower.dim(), (20, 3));
+    for (a, b) in [(a.estimate, b.estimate), (a.lower, b.lower), (a.upper, b.upper)] {
+        assert_close(&a, &b, 1e-10);
+    }
+    for (a, b) in shared.replicates().zip(separate.replicates()) {
+        assert_close(&a.predict(&linnerud), &b.predict(&linnerud), 1e-10);
+    }
+}
+
+#[test]
+fn a_saved_ridge_bootstrap_holds_its_rows_once() {
+    let mut table = wave(20, 2, 0.3, 1);
+    table.records[[0, 0]] = 0.123456789;
+    let replicates =
+        Bootstrap::params(KernelRidge::params(Rbf::default())).replicates(30).fit(&table).unwrap();
+    let saved = serde_json::to_string(&replicates).unwrap();
+    assert_eq!(saved.matches("0.123456789").count(), 1);
+
+    let load =
+        |text: &str| serde_json::from_str::<Bootstrap<RidgeEnsemble<f64, Rbf>>>(text).unwrap();
+    assert_eq!(load(&saved).band(table.records(), 0.9), replicates.band(table.records(), 0.9));
+    assert_refused(
+        load(&saved.replace("\"members\":31", "\"members\":7")).band(table.records(), 0.5),
+        "damaged",
+    );
+}
+
+#[test]
+fn a_long_band_is_made_in_pieces() {
+    let table = wave(12, 1, 0.3, 1);
+    let replicates = Bootstrap::params(KernelRidge::params(Rbf::default()))
+        .replicates(4000)
+        .fit(&table)
+        .unwrap();
+    let at = uniform(1100, 1, 2);
+    let (whole, tail) = (
+        replicates.band(&at, 0.9).unwrap(),
+        replicates.band(&at.slice(s![1000.., ..]), 0.9).unwrap(),
+    );
+    assert_close(&whole.upper.slice(s![1000..]), &tail.upper, 1e-12);
+    assert_eq!(replicates.band(&at.slice(s![..0, ..]), 0.9).unwrap().lower.len(), 0);
+}
+
+#[test]
+fn the_spread_of_a_mean_matches_its_closed_form() {
+    let table = wave(50, 1, 1.0, 1);
+    let mean = Probe(|table: &Table| Ok(table.targets.mean().unwrap()));
+    let means = Bootstrap::params(mean)
+        .replicates(20_000)
+        .fit(&table)
+        .unwrap()
+        .distribution(|&mean| mean)
+        .unwrap();
+    let (values, expected) =
+        (Array1::from(means.values().to_vec()), table.targets.std(0.0) / 50_f64.sqrt());
+    // Four Monte Carlo standard errors each.
+    assert!((values.std(1.0) / expected - 1.0).abs() < 0.02);
+    assert!((values.mean().unwrap() - means.estimate()).abs() < 0.03 * expected);
+    assert!((means.cdf(means.estimate() + expected) - 0.841).abs() < 0.011);
+}
+
+#[test]
+fn weights_and_names_follow_their_rows() {
+    let table = line(&[0.0, 1.0, 2.0, 3.0], &[0.0, 10.0, 20.0, 30.0])
+        .with_weights(array![1.0, 1.0, 100.0, 0.0])
+        .with_feature_names(vec!["dose"])
+        .with_target_names(vec!["response"]);
+    let resamples = Bootstrap::params(Probe(|table: &Table| Ok(table.clone())))
+        .replicates(20)
+        .fit(&table)
+        .unwrap();
+    for resample in resamples.replicates() {
+        assert_eq!(
+            (resample.feature_names(), resample.target_names()),
+            (table.feature_names(), table.target_names())
+        );
+        assert_eq!(resample.targets, &resample.records.column(0) * 10.0);
+        assert_eq!(
+            resample.weights,
+            resample.records.column(0).mapv(|x| [1.0, 1.0, 100.0][x as usize])
+        );
+        assert_eq!(resample.nsamples(), 3);
+    }
+}
+
+#[test]
+fn results_depend_on_the_seed_and_not_on_the_threads() {
+    let table = wave(300, 6, 0.3, 1);
+    let band = |threads, seed| {
+        let bootstrap =
+            Bootstrap::params(KernelRidge::params(Rbf::default())).replicates(19).seed(seed);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| bootstrap.fit(&table).unwrap().band(table.records(), 0.9).unwrap())
+    };
+    assert_eq!(band(1, 7), band(4, 7));
+    assert_ne!(band(1, 7), band(1, 8));
+}
+
+#[test]
+fn wraps_linfa_linear() {
+    let x = uniform(200, 1, 1);
+    let noise = uniform(200, 1, 2).remove_axis(Axis(1));
+    let table = Dataset::new(x.clone(), &x.column(0) * 2.0 + &noise);
+    let replicates =
+        Bootstrap::params(LinearRegression::new()).replicates(2000).fit(&table).unwrap();
+    let slope = replicates.distribution(|model| model.params()[0]).unwrap().interval(0.95).unwrap();
+    let by_formula = 2.0 * 1.96 * noise.std(0.0) / x.std(0.0) / 200_f64.sqrt();
+    assert!(
+        ((slope.upper - slope.lower) / by_formula - 1.0).abs() < 0.15,
+        "{slope:?} against {by_formula}"
+    );
+    assert_eq!(
+        replicates.band(&x, 0.9).unwrap().estimate,
+        LinearRegression::new().fit(&table).unwrap().predict(&x)
+    );
+}
+
+#[test]
+fn wraps_linfa_trees() {
+    let iris = linfa_datasets::iris();
+    let trees = Bootstrap::params(DecisionTree::params().max_depth(Some(2)))
+        .replicates(60)
+        .fit(&iris)
+        .unwrap();
+    let accuracy = |labels: Array1<usize>| {
+        labels.iter().zip(iris.targets()).filter(|(a, b)| a == b).count() as f64 / 150.0
+    };
+    let accuracies =
+        trees.distribution(|tree| accuracy(tree.predict(&iris))).unwrap().interval(0.9).unwrap();
+    assert!(
+        0.9 < accuracies.lower && accuracies.lower < accuracies.upper && accuracies.upper < 1.0,
+        "{accuracies:?}"
+    );
+    assert_eq!(accuracy(trees.predict(&iris)), accuracies.estimate);
+}
+
+#[test]
+fn wraps_linfa_svm() {
+    let table = wave(60, 1, 0.2, 1);
+    let svr = Svm::<f64, f64>::params().c_svr(10.0, Some(0.05)).gaussian_kernel(0.5);
+    let test = wave(10, 1, 0.0, 2);
+    let band = Bootstrap::params(svr)
+        .replicates(39)
+        .fit(&table)
+        .unwrap()
+        .band(test.records(), 0.9)
+        .unwrap();
+    assert!(band.lower.iter().zip(&band.upper).all(|(lower, upper)| lower < upper));
+    assert_close(&band.lower, test.targets(), 0.35);
+    assert_close(&band.upper, test.targets(), 0.35);
+}
+
+#[test]
+fn wraps_the_tuner_without_overfitting_the_copies() {
+    let table = wave(60, 1, 0.5, 1);
+    let replicates = Bootstrap::params(KernelRidge::params(Rbf::default()).tuned())
+        .replicates(19)
+        .fit(&table)
+        .unwrap();
+    // A copy left in would predict its twin, and the error would fall to about a third.
+    let errors = replicates.distribution(|tuned| tuned.choice().best.error).unwrap();
+    assert!(errors.values()[9] > 0.75 * errors.estimate(), "{errors:?}");
+}
+
+#[test]
+fn failures_carry_their_cause() {
+    let table = line(&[0.0, 1.0, 2.0], &[0.0, 1.0, 2.0]);
+    let needs_row_zero = Probe(|table: &Table| {
+        table.targets.iter().find(|&&y| y == 0.0).copied().ok_or(linfa::Error::NotEnoughSamples)
+    });
+    let first = (0..).find(|&index| !draw_rows(3, 0, index).contains(&0)).unwrap();
+    let failed = Bootstrap::params(needs_row_zero).fit(&table);
+    assert!(
+        matches!(failed, Err(BootstrapError::Replicate { index, cause: linfa::Error::NotEnoughSamples }) if index == first)
+    );
+
+    let ridge = KernelRidge::params(Rbf::default());
+    assert!(matches!(
+        Bootstrap::params(ridge.clone().lambda(-1.0)).fit(&table),
+        Err(BootstrapError::Fit(_))
+    ));
+    assert_refused(Bootstrap::params(ridge.clone()).replicates(0).fit(&table), "0 replicates");
+    assert_refused(
+        Bootstrap::params(ridge.clone())
+            .replicates(10)
+            .fit(&table)
+            .unwrap()
+            .band(table.records(), 0.99),
+        "199",
+    );
+    assert_refused(Bootstrap::params(ridge.memory(Budget::bytes(9999))).fit(&table), "budget");
+}
+
+#[test]
+fn an_observer_sees_progress_and_cancels() {
+    let fits = Arc::new(AtomicUsize::new(0));
+    let counting = Probe(|_: &Table| Ok(fits.fetch_add(1, Relaxed)));
+    let stop = Observer::new(|progress| {
+        assert_eq!((progress.stage, progress.total), ("bootstrap", Some(100_000)));
+        if progress.done < 5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let table: Dataset<f64, f64, Ix1> = wave(5, 1, 0.1, 1);
+    let cancelled = Bootstrap::params(counting).replicates(100_000).observer(stop).fit(&table);
+    assert!(matches!(cancelled, Err(BootstrapError::Cancelled)));
+    assert!((6..=5 + rayon::current_num_threads()).contains(&fits.load(Relaxed)));
+}

@@ -1,0 +1,134 @@
+//! What every estimator must do. A new one joins with one line at the bottom.
+
+use mercer::ndarray::{Array1, Array2, ShapeBuilder, array, s};
+use mercer::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::support::*;
+
+fn table() -> Table {
+    wave(40, 3, 0.2, 1)
+}
+
+fn reloaded<M: Serialize + DeserializeOwned>(model: &M) -> M {
+    serde_json::from_str(&serde_json::to_string(model).unwrap()).unwrap()
+}
+
+/// A macro, since each storage and float type makes its own types of `$params` and of the model.
+macro_rules! conforms {
+    ($name:ident, $params:expr $(, one_row: $refusal:literal)?) => {
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn learns() {
+                let test = wave(50, 3, 0.0, 2);
+                let error = rmse(&$params.fit(&wave(200, 3, 0.2, 1)).unwrap().predict(&test), test.targets());
+                assert!(error < 0.25, "the error is {error}, and a constant's is 0.7");
+            }
+
+            #[test]
+            fn refuses_nan_and_infinity() {
+                for bad in [f64::NAN, f64::INFINITY] {
+                    let (mut x, mut y, mut w) = (table(), table(), Array1::ones(40));
+                    (x.records[[7, 2]], y.targets[7], w[7]) = (bad, bad, bad as f32);
+                    assert_refused($params.fit(&x), "row 7, column 2");
+                    assert_refused($params.fit(&y), "row 7, column 0 of the targets");
+                    assert_refused($params.fit(&table().with_weights(w)), "weight of row 7");
+                    assert_refused($params.fit(&table()).unwrap().try_predict(x.records()), "row 7, column 2");
+                }
+            }
+
+            #[test]
+            fn refuses_empty_and_unequal_parts() {
+                assert_refused($params.fit(&wave(0, 3, 0.0, 1)), "no rows");
+                assert_refused($params.fit(&table().with_weights(Array1::zeros(40))), "no rows");
+                assert_refused($params.fit(&table().with_records(Array2::zeros((40, 0)))), "no columns");
+                assert_refused($params.fit(&table().with_targets(Array1::zeros(39))), "40 rows of records but 39");
+                assert_refused($params.fit(&table().with_weights(array![1.0])), "but 1 weights");
+                assert_refused($params.fit(&table().with_weights(-Array1::<f32>::ones(40))), "not negative");
+            }
+
+            #[test]
+            fn handles_one_row() {
+                let fitted = $params.fit(&line(&[1.0], &[5.0]));
+                match [$($refusal)?].first().copied() {
+                    Some(words) => assert_refused(fitted, words),
+                    None => assert_eq!(fitted.unwrap().predict(&column(&[1.0, 9.0])), array![5.0, 5.0]),
+                }
+            }
+
+            #[test]
+            fn predicts_no_rows_and_refuses_the_wrong_width() {
+                let model = $params.fit(&table()).unwrap();
+                assert_eq!(model.predict(&uniform(0, 3, 0)).len(), 0);
+                assert_refused(model.try_predict(&uniform(5, 1, 0)), "1 columns where 3");
+            }
+
+            #[test]
+            #[should_panic(expected = "1 columns where 3")]
+            fn predict_panics_with_the_same_message() {
+                $params.fit(&table()).unwrap().predict(&uniform(5, 1, 0));
+            }
+
+            #[test]
+            fn takes_any_layout() {
+                let table = table();
+                let expected = $params.fit(&table).unwrap().predict(&table);
+                let (mut by_column, mut padded, mut y) = (Array2::zeros((40, 3).f()), Array2::zeros((80, 6)), Array1::zeros(80));
+                by_column.assign(&table.records);
+                padded.slice_mut(s![..;-2, ..;2]).assign(&table.records);
+                y.slice_mut(s![..;2]).assign(&table.targets);
+                for x in [by_column.view(), padded.slice(s![..;-2, ..;2])] {
+                    let model = $params.fit(&DatasetBase::new(x, y.slice(s![..;2]))).unwrap();
+                    assert_close(&model.predict(&x), &expected, 1e-9);
+                }
+            }
+
+            #[test]
+            fn weight_zero_is_deletion() {
+                let mut table = table().with_weights(Array1::from_shape_fn(40, |row| f32::from(row >= 5)));
+                table.targets[0] = 1e6;
+                let without = $params.fit(&rows_of(&table, &Vec::from_iter(5..40))).unwrap();
+                assert_eq!($params.fit(&table).unwrap().predict(&table), without.predict(&table));
+            }
+
+            #[test]
+            fn works_in_f32() {
+// Noisy enough that tuning ends at a λ within reach of both types.
+let table = wave(40, 3, 0.8, 1);
+                let single = Dataset::new(table.records.mapv(|x| x as f32), table.targets.mapv(|y| y as f32));
+                let predictions = $params.fit(&single).unwrap().predict(&single).mapv(f64::from);
+                assert_close(&predictions, &$params.fit(&table).unwrap().predict(&table), 1e-3);
+            }
+
+            #[test]
+            fn is_shared_between_threads() {
+                let (params, table) = ($params, table());
+                let model = std::thread::scope(|scope| scope.spawn(|| params.fit(&table)).join().unwrap()).unwrap();
+                let there = std::thread::scope(|scope| scope.spawn(|| model.predict(&table)).join().unwrap());
+                assert_eq!(there, model.predict(&table));
+            }
+
+            #[test]
+            fn survives_saving() {
+                let model = $params.fit(&table()).unwrap();
+                assert_eq!(reloaded(&model).predict(&table()), model.predict(&table()));
+            }
+        }
+    };
+}
+
+conforms!(ridge, KernelRidge::params(Rbf::default()).lambda(0.1));
+conforms!(polynomial_ridge, KernelRidge::params(Polynomial::up_to_degree(3)));
+conforms!(tuned_ridge, KernelRidge::params(Rbf::default()).tuned(), one_row: "2 distinct rows");
+conforms!(
+    bootstrapped_ridge,
+    Bootstrap::params(KernelRidge::params(Rbf::default()).lambda(0.1)).replicates(5)
+);
+conforms!(
+    bootstrapped_tuner,
+    Bootstrap::params(KernelRidge::params(Rbf::default()).tuned().keep_sigma()).replicates(2),
+    one_row: "2 distinct rows"
+);

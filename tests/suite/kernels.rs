@@ -1,0 +1,125 @@
+use mercer::kernels::{AnyKernel, cross_gram_product, gram_product, neighbour_distance};
+use mercer::ndarray::{Array2, ArrayView1, array, s};
+use mercer::prelude::*;
+use proptest::prelude::*;
+
+use crate::naive;
+use crate::support::*;
+
+pub fn psd_kernels() -> impl Strategy<Value = AnyKernel> {
+    prop_oneof![
+        decades(-0.7, 0.7).prop_map(|sigma| Rbf::with_sigma(sigma).into()),
+        Just(Linear::new().into()),
+        (1..4_u32).prop_map(|degree| Polynomial::of_degree(degree).into()),
+        (1..7_u32).prop_map(|degree| Polynomial::up_to_degree(degree).with_gamma(0.3).into()),
+    ]
+}
+
+fn all_kernels() -> impl Strategy<Value = AnyKernel> {
+    let sigmoid = (0.1..3.0, -1.0..1.0)
+        .prop_map(|(gamma, offset)| Sigmoid::with_gamma(gamma).with_offset(offset).into());
+    prop_oneof![4 => psd_kernels(), 1 => sigmoid]
+}
+
+/// Sizes on both sides of every threshold of the tile.
+fn sizes() -> impl Strategy<Value = usize> {
+    prop_oneof![1..6_usize, 40..60_usize, 235..250_usize, Just(500)]
+}
+
+fn largest(matrix: &Array2<f64>) -> f64 {
+    matrix.fold(1.0, |largest, entry| entry.abs().max(largest))
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn gram_is_symmetric_and_psd(kernel in psd_kernels(), table in tables()) {
+        let k = gram(&kernel, table.records()).unwrap();
+        assert_eq!(k, k.t());
+        assert!(naive::is_psd(&k, 1e-13 * largest(&k)));
+    }
+
+    #[test]
+    fn tile_equals_pointwise(kernel in all_kernels(), n in sizes(), m in sizes(), columns in 1..20_usize, seed: u64) {
+        let (x, y) = (uniform(n, columns, seed), uniform(m, columns, !seed));
+        let (square, cross) = (naive::gram(&kernel, &x, &x), naive::gram(&kernel, &y, &x));
+        let scale = largest(&square).max(largest(&cross));
+        assert_close(&gram(&kernel, &x).unwrap(), &square, 1e-14 * scale);
+        assert_close(&cross_gram(&kernel, &y, &x).unwrap(), &cross, 1e-14 * scale);
+
+        let v = uniform(n, 1 + seed as usize % 3, seed ^ 1);
+        assert_close(&gram_product(&kernel, &x, &v).unwrap(), &square.dot(&v), 1e-12 * scale);
+        assert_close(&cross_gram_product(&kernel, &y, &x, &v).unwrap(), &cross.dot(&v), 1e-12 * scale);
+
+        let single = gram(&kernel, &x.mapv(|x| x as f32)).unwrap();
+        assert_close(&single.mapv(f64::from), &square, 1e-5 * scale);
+    }
+
+    #[test]
+    fn rbf_is_accurate_in_clumps_far_from_the_origin(columns in 1..20_usize, offset in decades(0.0, 12.0), seed: u64) {
+        let mut x = uniform(120, columns, seed);
+        x.slice_mut(s![..;2, ..]).mapv_inplace(|x| x + offset);
+        let kernel = Rbf::with_sigma(1.0);
+        assert_close(&gram(&kernel, &x).unwrap(), &naive::gram(&kernel, &x, &x), 1e-14);
+    }
+}
+
+#[test]
+fn kernels_follow_their_formulas() {
+    let (x, y) = (array![[1.0, 2.0]], array![[3.0, -0.5]]);
+    let expected: [(AnyKernel, f64); 7] = [
+        (Rbf::with_sigma(2.0).into(), (-10.25_f64 / 8.0).exp()),
+        (Rbf::with_gamma(0.1).into(), (-1.025_f64).exp()),
+        (Linear::new().into(), 2.0),
+        (Polynomial::of_degree(5).into(), 32.0),
+        (Polynomial::up_to_degree(3).into(), 27.0),
+        (Polynomial::of_degree(3).with_gamma(0.5).with_offset(-3.0).into(), -8.0),
+        (Sigmoid::with_gamma(0.25).with_offset(1.0).into(), 1.5_f64.tanh()),
+    ];
+    for (kernel, value) in expected {
+        assert_close(&cross_gram(&kernel, &x, &y).unwrap(), &array![[value]], 1e-15);
+    }
+}
+
+#[test]
+fn timestamps_keep_their_distances() {
+    let x = column(&[1.7e9, 1.7e9 + 1.0, 1.7e9 + 2.0, 1.7e9 + 3.0, 0.0, 1.0]);
+    let k = gram(&Rbf::with_gamma(0.5), &x).unwrap();
+    assert_close(&k.row(0), &array![1.0, 0.60653, 0.13534, 0.01111, 0.0, 0.0], 5e-6);
+    assert_close(&k.row(4), &array![0.0, 0.0, 0.0, 0.0, 1.0, 0.60653], 5e-6);
+}
+
+#[test]
+fn sigmoid_is_not_psd() {
+    let k = gram(&Sigmoid::default(), &column(&[1.0, 2.0, 3.0])).unwrap();
+    assert!(!naive::is_psd(&k, 0.138) && naive::is_psd(&k, 0.140));
+}
+
+#[test]
+fn bandwidths_ignore_the_origin() {
+    let x = array![[0.0, 0.0], [1.0, 1.0], [2.0, 0.0], [3.0, 1.0]];
+    // The six distances are √2, √2, √2, 2, 2 and √10.
+    for x in [&x + &array![0.0, 1000.0], x] {
+        assert_eq!(median_distance(&x).unwrap(), (2_f64.sqrt() + 2.0) / 2.0);
+        assert_eq!(neighbour_distance(&x).unwrap(), 2_f64.sqrt());
+    }
+    assert_refused(median_distance(&column(&[3.0, 3.0])), "two rows");
+}
+
+#[test]
+fn bad_input_is_named() {
+    let x = uniform(5, 3, 0);
+    for sigma in [0.0, -1.0, f64::NAN, f64::INFINITY, 1e-200] {
+        assert_refused(gram(&Rbf::with_sigma(sigma), &x), "sigma");
+    }
+    assert_refused(gram(&Rbf::with_sigma(1e-30), &x.mapv(|x| x as f32)), "sigma");
+    assert_refused(gram(&Polynomial::of_degree(0), &x), "degree");
+    assert_refused(gram(&Sigmoid::default().with_offset(f64::NAN), &x), "offset");
+    assert_refused(cross_gram(&Linear::new(), &uniform(5, 1, 0), &x), "1 columns where 3");
+    assert_refused(gram_product(&Linear::new(), &x, &uniform(4, 1, 0)), "4 rows where 5");
+    assert_refused(gram(&Linear::new(), &column(&[0.0, f64::NAN])), "row 1, column 0");
+    assert_refused(gram(&Polynomial::of_degree(9), &column(&[1.0, 1e20])), "at row 1");
+    assert_refused(gram_product(&|_: ArrayView1<f64>, _: ArrayView1<f64>| f64::NAN, &x, &x), "NaN");
+    assert_refused(gram(&Linear::new(), &Array2::<f64>::zeros((2_000_000, 1))), "32.0 TB");
+}

@@ -1,0 +1,169 @@
+use std::ops::ControlFlow;
+
+use mercer::ndarray::{Array1, ArrayView1, Axis, array, stack};
+use mercer::prelude::*;
+use mercer::ridge::RidgeError;
+use proptest::prelude::*;
+
+use crate::kernels::psd_kernels;
+use crate::naive;
+use crate::support::*;
+
+/// The features whose inner product is (1 + x·x')².
+fn quadratic_features(x: ArrayView1<f64>) -> Vec<f64> {
+    let with_one = || x.iter().copied().chain([1.0]);
+    with_one().flat_map(|a| with_one().map(move |b| a * b)).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn equals_the_textbook_solution(kernel in psd_kernels(), table in tables(), lambda in decades(-3.0, 2.0), intercept: bool) {
+        let at = uniform(9, table.nfeatures(), 3);
+        let expected = naive::kernel_ridge(&kernel, &table, lambda, intercept, &at);
+        let model = KernelRidge::params(kernel).lambda(lambda).intercept(intercept).fit(&table).unwrap();
+        assert_close(&model.predict(&at), &expected, 1e-8);
+    }
+
+    #[test]
+    fn equals_ridge_on_explicit_features(table in tables(), lambda in decades(-3.0, 2.0), intercept: bool) {
+        let at = uniform(9, table.nfeatures(), 3);
+        let model = KernelRidge::params(Polynomial::up_to_degree(2)).lambda(lambda).intercept(intercept).fit(&table).unwrap();
+        assert_close(&model.predict(&at), &naive::feature_ridge(quadratic_features, &table, lambda, intercept, &at), 1e-8);
+    }
+
+    #[test]
+    fn a_vanishing_penalty_gives_least_squares(lambda in prop_oneof![Just(0.0), decades(-20.0, -8.0)], intercept: bool, seed: u64) {
+        let (table, at) = (wave(40, 3, 0.5, seed), uniform(9, 3, 3));
+        let model = KernelRidge::params(Linear::new()).lambda(lambda).intercept(intercept).fit(&table).unwrap();
+        assert_close(&model.predict(&at), &naive::feature_ridge(|x| x.to_vec(), &table, lambda, intercept, &at), 1e-5);
+    }
+
+    #[test]
+    fn solves_indefinite_systems(table in tables(), lambda in decades(-3.0, -1.0), intercept: bool) {
+        let (kernel, at) = (Sigmoid::with_gamma(3.0).with_offset(-0.5), uniform(9, table.nfeatures(), 3));
+        let model = KernelRidge::params(kernel).lambda(lambda).intercept(intercept).fit(&table).unwrap();
+        assert_close(&model.predict(&at), &naive::kernel_ridge(&kernel, &table, lambda, intercept, &at), 1e-7);
+    }
+
+    #[test]
+    fn weight_k_equals_k_copies(kernel in psd_kernels(), mut table in tables(), lambda in decades(-3.0, 2.0)) {
+        table.weights[1] = 0.0;
+        let (ridge, at) = (KernelRidge::params(kernel).lambda(lambda), uniform(9, table.nfeatures(), 3));
+        assert_close(&ridge.fit(&table).unwrap().predict(&at), &ridge.fit(&copies(&table)).unwrap().predict(&at), 1e-9);
+    }
+
+    #[test]
+    fn shifting_x_changes_no_prediction(mut table in tables(), shift in decades(0.0, 9.5), linear: bool) {
+        // On a grid, so that the shift itself rounds nothing.
+        let snap = |x: f64| (x * 1024.0).round() / 1024.0;
+        table.records.mapv_inplace(snap);
+        let (shift, at) = (shift.round(), uniform(9, table.nfeatures(), 3).mapv(snap));
+        let kernel: mercer::kernels::AnyKernel = if linear { Linear::new().into() } else { Rbf::with_sigma(0.7).into() };
+        let ridge = KernelRidge::params(kernel).lambda(0.01);
+        let here = ridge.fit(&table).unwrap().predict(&at);
+        table.records += shift;
+        assert_close(&ridge.fit(&table).unwrap().predict(&(at + shift)), &here, 1e-10);
+    }
+
+    #[test]
+    fn predictions_follow_the_units_of_y(table in tables(), scale in decades(-200.0, 200.0)) {
+        let (ridge, at) = (KernelRidge::params(Rbf::default()).lambda(0.01), uniform(9, table.nfeatures(), 3));
+        let rescaled = ridge.fit(&table.clone().map_targets(|y| (y + 1000.0) * scale)).unwrap();
+        assert_close(&(rescaled.predict(&at) / scale - 1000.0), &ridge.fit(&table).unwrap().predict(&at), 1e-10);
+    }
+
+    #[test]
+    fn several_targets_equal_separate_fits(table in tables()) {
+        let (ridge, other) = (KernelRidge::params(Rbf::default()), table.clone().map_targets(|y| y * y + 5.0));
+        let both = table.clone().with_targets(stack![Axis(1), table.targets, other.targets]);
+        let separate = [&table, &other].map(|table| ridge.fit(table).unwrap().predict(table.records()));
+        assert_close(&ridge.fit(&both).unwrap().predict(&both), &stack![Axis(1), separate[0], separate[1]], 1e-12);
+    }
+}
+
+#[test]
+fn a_closure_fits_across_many_tiles() {
+    let laplacian =
+        |x: ArrayView1<f64>, y: ArrayView1<f64>| (-(x[0] - y[0]).abs() - (x[1] - y[1]).abs()).exp();
+    let (table, at) = (wave(330, 2, 0.2, 1), uniform(9, 2, 3));
+    let model = KernelRidge::params(laplacian).lambda(0.1).fit(&table).unwrap();
+    assert_close(
+        &model.predict(&at),
+        &naive::kernel_ridge(&laplacian, &table, 0.1, true, &at),
+        1e-11,
+    );
+}
+
+#[test]
+fn the_intercept_is_not_penalised() {
+    let model = KernelRidge::params(Rbf::with_gamma(1.0))
+        .fit(&line(&[0.0, 1.0, 2.0], &[100.0; 3]))
+        .unwrap();
+    assert_eq!(model.predict(&column(&[0.0, 1.0, 2.0, 10.0])), Array1::from_elem(4, 100.0));
+}
+
+#[test]
+fn duplicate_rows_are_averaged_without_a_penalty() {
+    for (lambda, intercept) in [(0.0, true), (0.0, false), (1e-15, true), (1e-15, false)] {
+        let ridge = KernelRidge::params(Rbf::with_gamma(1.0)).lambda(lambda).intercept(intercept);
+        let model = ridge.fit(&line(&[0.0, -0.0, 1.0], &[1.0, 3.0, 5.0])).unwrap();
+        assert_eq!(model.basis().centres(), column(&[0.0, 1.0]));
+        assert_close(&model.predict(&column(&[0.0, 1.0])), &array![2.0, 5.0], 1e-14);
+    }
+}
+
+#[test]
+fn an_indefinite_kernel_interpolates_or_names_the_singular_penalty() {
+    let table = line(&[1.0, 2.0, 3.0], &[1.0, -1.0, 2.0]);
+    let model =
+        KernelRidge::params(Sigmoid::default()).lambda(0.0).intercept(false).fit(&table).unwrap();
+    assert_close(&model.predict(&table), table.targets(), 1e-10);
+
+    // The Gram matrix of |x - x'| on two points a unit apart has the eigenvalue -1.
+    let distance = |x: ArrayView1<f64>, y: ArrayView1<f64>| (x[0] - y[0]).abs();
+    let singular = KernelRidge::params(distance).lambda(1.0).fit(&line(&[0.0, 1.0], &[0.0, 1.0]));
+    assert!(matches!(singular, Err(RidgeError::Singular(1.0))));
+}
+
+#[test]
+fn a_numerically_singular_rbf_matrix_still_fits() {
+    let table = wave(200, 1, 0.0, 1);
+    let ridge = KernelRidge::params(Rbf::default()).lambda(0.0);
+    assert_close(&ridge.fit(&table).unwrap().predict(&table), table.targets(), 1e-4);
+}
+
+#[test]
+fn bad_settings_are_named() {
+    let (ridge, table) = (KernelRidge::params(Rbf::default()), wave(400, 2, 0.1, 1));
+    for lambda in [-1.0, f64::NAN, f64::INFINITY] {
+        assert_refused(ridge.clone().lambda(lambda).fit(&table), "lambda");
+    }
+    assert_refused(KernelRidge::params(Rbf::with_gamma(-2.0)).fit(&table), "gamma is -2.0");
+    assert_refused(ridge.clone().memory(Budget::bytes(1000)).fit(&table), "budget is 1.0 kB");
+    assert_refused(
+        KernelRidge::params(Polynomial::of_degree(9)).fit(&line(&[1.0, 1.0, 1e20], &[0.0; 3])),
+        "at row 2",
+    );
+    let cancelled = ridge.observer(Observer::new(|_| ControlFlow::Break(()))).fit(&table);
+    assert!(matches!(cancelled, Err(RidgeError::Cancelled)));
+}
+
+#[test]
+fn a_damaged_model_gives_an_error() {
+    let table = wave(10, 2, 0.1, 1);
+    let saved =
+        serde_json::to_value(KernelRidge::params(Rbf::default()).fit(&table).unwrap()).unwrap();
+    let damages = [
+        ("/intercept", serde_json::to_value(array![1.0, 2.0]).unwrap(), "damaged"),
+        ("/coefficients", serde_json::to_value(column(&[1.0])).unwrap(), "damaged"),
+        ("/basis/kernel/Sigma", 0.0.into(), "sigma"),
+    ];
+    for (place, value, words) in damages {
+        let mut damaged = saved.clone();
+        *damaged.pointer_mut(place).unwrap() = value;
+        let model: KernelRidge<f64, Rbf> = serde_json::from_value(damaged).unwrap();
+        assert_refused(model.try_predict(table.records()), words);
+    }
+}

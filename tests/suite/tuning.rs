@@ -1,0 +1,128 @@
+use std::ops::ControlFlow;
+
+use mercer::ndarray::{Array1, array, s};
+use mercer::prelude::*;
+use mercer::ridge::RidgeError;
+
+use crate::support::*;
+
+fn tuned() -> mercer::ridge::RidgeTuner<f64, Rbf> {
+    KernelRidge::params(Rbf::default()).tuned()
+}
+
+#[test]
+fn does_as_well_as_a_fine_grid() {
+    let table = wave(120, 2, 0.3, 1);
+    let best = tuned().fit(&table).unwrap().choice().best;
+    let path = |sigma, lambdas: &[f64]| {
+        KernelRidge::params(Rbf::with_sigma(sigma)).leave_one_out(&table, lambdas).unwrap()
+    };
+    assert_close(&path(best.sigma.unwrap(), &[best.lambda]), &array![best.error], 1e-12);
+
+    let lambdas = Array1::logspace(10.0, -7.0, 2.0, 60).to_vec();
+    let on_grid =
+        Array1::logspace(10.0, -1.5, 1.5, 40).into_iter().flat_map(|sigma| path(sigma, &lambdas));
+    assert!(best.error < 1.005 * on_grid.fold(f64::INFINITY, f64::min));
+}
+
+#[test]
+fn widens_past_the_edge_of_its_first_range() {
+    // A plane is fitted best by the widest kernel.
+    let table = wave(80, 5, 0.0, 1);
+    let plane =
+        table.records.dot(&array![1.0, 2.0, 3.0, 4.0, 5.0]) + &uniform(80, 1, 9).column(0) * 0.01;
+    let sigma =
+        tuned().fit(&table.clone().with_targets(plane)).unwrap().choice().best.sigma.unwrap();
+    assert!(sigma > 8.0 * median_distance(table.records()).unwrap(), "σ is {sigma}");
+}
+
+#[test]
+fn finds_structure_inside_clumps_far_apart() {
+    let mut table = wave(160, 1, 0.1, 1);
+    table.records.slice_mut(s![..;2, ..]).mapv_inplace(|x| x + 1.7e9);
+    let error = tuned().fit(&table).unwrap().choice().best.error;
+    assert!(error.sqrt() < 0.08, "the noise alone is 0.058, and the error {}", error.sqrt());
+}
+
+#[test]
+fn follows_the_units_of_x() {
+    let table = wave(60, 2, 0.3, 1);
+    let rescaled = Dataset::new(&table.records * 2_f64.powi(40), table.targets.clone());
+    let [plain, rescaled] =
+        [table, rescaled].map(|table| tuned().fit(&table).unwrap().choice().best);
+    assert_eq!(
+        (plain.sigma.unwrap() * 2_f64.powi(40), plain.lambda),
+        (rescaled.sigma.unwrap(), rescaled.lambda)
+    );
+}
+
+#[test]
+fn is_not_fooled_by_copied_rows_or_by_discrete_data() {
+    let table = wave(60, 2, 0.5, 1);
+    let tripled = copies(&table.clone().with_weights(Array1::from_elem(60, 3.0)));
+    let [plain, tripled] =
+        [table, tripled].map(|table| tuned().fit(&table).unwrap().choice().best.error);
+    assert!((tripled / plain - 1.0).abs() < 0.02, "{tripled} against {plain}");
+
+    // Three doses, at which 10%, 50% and 90% of 100 subjects respond.
+    let doses: Vec<_> = (0..300).map(|row| f64::from(row / 100)).collect();
+    let responses: Vec<_> =
+        (0..300).map(|row| f64::from(row % 100 < 10 + 40 * (row / 100))).collect();
+    let model = tuned().fit(&line(&doses, &responses)).unwrap();
+    assert_close(&model.predict(&column(&[0.0, 1.0, 2.0])), &array![0.1, 0.5, 0.9], 0.02);
+}
+
+#[test]
+fn keeps_what_it_is_told_to() {
+    let (ridge, table) =
+        (KernelRidge::params(Rbf::with_sigma(0.3)).lambda(0.123), wave(60, 2, 0.3, 1));
+    let model = ridge.clone().tuned().keep_sigma().fit(&table).unwrap();
+    assert_eq!((model.model().basis().kernel().sigma(), model.choice().best.sigma), (0.3, None));
+    assert_ne!(model.choice().best.lambda, 0.123);
+
+    let model = ridge.tuned().keep_lambda().fit(&table).unwrap();
+    assert_eq!(model.choice().best.lambda, 0.123);
+    assert_eq!(Some(model.model().basis().kernel().sigma()), model.choice().best.sigma);
+    assert_ne!(model.choice().best.sigma, Some(0.3));
+}
+
+#[test]
+fn refines_on_more_rows_than_it_scans_and_fits_on_all() {
+    // The budget stops the eigendecomposition at a few hundred rows, but not Cholesky.
+    let table =
+        wave(700, 2, 0.3, 1).with_weights(Array1::from_shape_fn(700, |row| 1.0 + (row % 3) as f32));
+    let small = KernelRidge::params(Rbf::default()).memory(Budget::bytes(3_000_000)).tuned();
+    let (ridge, choice) = small.choose(&table).unwrap();
+    assert!(choice.trials[0].rows < 400 && choice.best.rows == 700);
+    let by_spectrum =
+        ridge.memory(Budget::default()).leave_one_out(&table, &[choice.best.lambda]).unwrap();
+    assert_close(&by_spectrum, &array![choice.best.error], 1e-9);
+
+    let (model, test) = (tuned().max_rows(100).fit(&table).unwrap(), wave(200, 2, 0.0, 2));
+    assert_eq!((model.choice().best.rows, model.model().coefficients().nrows()), (100, 700));
+    assert!(rmse(&model.predict(&test), test.targets()) < 0.05);
+}
+
+#[test]
+fn can_be_cancelled() {
+    let stop = Observer::new(|progress| {
+        if progress.done < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let tuner = KernelRidge::params(Rbf::default()).observer(stop).tuned();
+    assert!(matches!(tuner.fit(&wave(30, 1, 0.1, 1)), Err(RidgeError::Cancelled)));
+}
+
+#[test]
+fn in_f32_it_keeps_to_penalties_that_f32_can_resolve() {
+    // In f64 this table is best at λ = 3e-5, where f32 would lose the third digit.
+    let table = wave(40, 3, 0.2, 1);
+    let single = Dataset::new(table.records.mapv(|x| x as f32), table.targets.mapv(|y| y as f32));
+    let model = KernelRidge::params(Rbf::default()).tuned().fit(&single).unwrap();
+    let best = model.choice().best;
+    let double = KernelRidge::params(Rbf::with_sigma(best.sigma.unwrap())).lambda(best.lambda);
+    assert_close(
+        &model.predict(&single).mapv(f64::from),
+        &double.fit(&table).unwrap().predict(&table),
+        1e-3,
+    );
+}
