@@ -110,7 +110,7 @@ impl Feature {
                 count(categories.len(), "column"),
                 list(&categories)
             );
-            Encoding::OneHot(categories.into_iter().map(String::from).collect())
+            Encoding::OneHot(categories.into_iter().collect())
         };
         Ok(Some(Self { name, encoding }))
     }
@@ -147,7 +147,7 @@ impl Feature {
             Encoding::OneHot(categories) => {
                 let mut unseen = Vec::new();
                 for (row, cell) in table.cells(column).map(category).enumerate() {
-                    match categories.binary_search_by(|known| known.as_str().cmp(cell)) {
+                    match categories.binary_search(&cell) {
                         Ok(index) => out[[row, index]] = 1.0,
                         Err(_) => unseen.push(cell),
                     }
@@ -165,9 +165,10 @@ impl Feature {
     }
 }
 
-/// `NA` can be a country or a continent, so only what cannot be a word counts as blank.
-fn category(cell: &str) -> &str {
-    if cell == "?" { "" } else { cell }
+/// Any run of white space counts as one space, since they look alike. `NA` can be a country or a
+/// continent, so only `?` joins the blanks.
+fn category(cell: &str) -> String {
+    if cell == "?" { String::new() } else { Vec::from_iter(cell.split_whitespace()).join(" ") }
 }
 
 /// The table's rows as points.

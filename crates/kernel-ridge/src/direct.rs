@@ -24,7 +24,7 @@ pub(crate) fn solve<F: Real>(
             matrix
                 .diag_mut()
                 .zip_mut_with(&system.weights, |entry, weight| *entry += settings.lambda / weight);
-            solve_indefinite(matrix, right_sides(system))?
+            solve_indefinite(matrix, right_sides(system), settings.budget)?
         }
     };
     let solution = eliminate_intercept(system, &solved);

@@ -2,7 +2,7 @@
 
 use faer::Par;
 use faer::diag::Diag;
-use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::lblt;
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use ndarray::{Array1, Array2, ArrayView2};
@@ -32,14 +32,17 @@ impl Eigen {
         budget.allow(Self::bytes(order))?;
         let mut values = Diag::zeros(order);
         let mut vectors = budget.zeros(order, order)?.reversed_axes();
-        self_adjoint_evd(
-            as_faer(matrix).transpose(),
-            values.as_mut(),
-            Some(as_faer_mut(vectors.view_mut())),
-            threads(order),
-            MemStack::new(&mut allocate(eigen_scratch(order))?),
-            Default::default(),
-        )
+        with_scratch(eigen_scratch(order), budget, |stack| {
+            let (matrix, vectors) = (as_faer(matrix).transpose(), as_faer_mut(vectors.view_mut()));
+            self_adjoint_evd(
+                matrix,
+                values.as_mut(),
+                Some(vectors),
+                threads(order),
+                stack,
+                Default::default(),
+            )
+        })?
         .map_err(|_| LinalgError::NoEigenvalues)?;
         Ok(Self { values: values.column_vector().iter().copied().collect(), vectors })
     }
@@ -50,33 +53,36 @@ impl Eigen {
 pub fn solve_indefinite(
     mut matrix: Array2<f64>,
     mut rhs: Array2<f64>,
+    budget: Budget,
 ) -> Result<Array2<f64>, LinalgError> {
     let (order, par) = (matrix.nrows(), threads(matrix.nrows()));
-    let mut scratch = allocate(StackReq::any_of(&[
+    let scratch = StackReq::any_of(&[
         lblt::factor::cholesky_in_place_scratch::<usize, f64>(order, par, Default::default()),
         lblt::solve::solve_in_place_scratch::<usize, f64>(order, rhs.ncols(), par),
-    ]))?;
+    ]);
     let (mut forward, mut inverse) = (vec![0_usize; order], vec![0_usize; order]);
     let mut subdiagonal = Diag::zeros(order);
-    let (_, permutation) = lblt::factor::cholesky_in_place(
-        as_faer_mut(matrix.view_mut()).transpose_mut(),
-        subdiagonal.as_mut(),
-        &mut forward,
-        &mut inverse,
-        par,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    );
-    let factor = as_faer(matrix.view()).transpose();
-    lblt::solve::solve_in_place(
-        factor,
-        factor.diagonal(),
-        subdiagonal.as_ref(),
-        permutation,
-        as_faer_mut(rhs.view_mut()),
-        par,
-        MemStack::new(&mut scratch),
-    );
+    with_scratch(scratch, budget, |stack| {
+        let (_, permutation) = lblt::factor::cholesky_in_place(
+            as_faer_mut(matrix.view_mut()).transpose_mut(),
+            subdiagonal.as_mut(),
+            &mut forward,
+            &mut inverse,
+            par,
+            stack,
+            Default::default(),
+        );
+        let factor = as_faer(matrix.view()).transpose();
+        lblt::solve::solve_in_place(
+            factor,
+            factor.diagonal(),
+            subdiagonal.as_ref(),
+            permutation,
+            as_faer_mut(rhs.view_mut()),
+            par,
+            stack,
+        );
+    })?;
     Ok(rhs)
 }
 
@@ -89,9 +95,15 @@ fn eigen_scratch(order: usize) -> StackReq {
     )
 }
 
-fn allocate(scratch: StackReq) -> Result<MemBuffer, LinalgError> {
-    MemBuffer::try_new(scratch)
-        .map_err(|_| LinalgError::Allocation { needed: scratch.size_bytes() as u64 })
+/// Runs `work` with faer's working space, which is fallible and on huge pages like any matrix.
+fn with_scratch<T>(
+    scratch: StackReq,
+    budget: Budget,
+    work: impl FnOnce(&mut MemStack) -> T,
+) -> Result<T, LinalgError> {
+    let mut space = budget.zeroed::<f64>(scratch.unaligned_bytes_required().div_ceil(8))?;
+    space.clear();
+    Ok(work(MemStack::new_any(space.spare_capacity_mut())))
 }
 
 fn threads(order: usize) -> Par {
@@ -124,7 +136,7 @@ mod tests {
     #[test]
     fn solves_with_a_zero_diagonal() {
         let x = Array2::from_shape_fn((100, 2), |(i, j)| (i + j) as f64);
-        let solved = solve_indefinite(path(100), path(100).dot(&x)).unwrap();
+        let solved = solve_indefinite(path(100), path(100).dot(&x), Budget::default()).unwrap();
         assert!((solved - x).iter().all(|error| error.abs() < 1e-10));
     }
 }

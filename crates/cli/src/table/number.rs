@@ -42,6 +42,11 @@ impl Decimal {
     }
 
     pub fn parse(self, cell: &str) -> Option<f64> {
+        if let Some(magnitude) =
+            cell.strip_prefix('\u{2212}').filter(|rest| !rest.starts_with('\u{2212}'))
+        {
+            return self.parse(&format!("-{magnitude}"));
+        }
         match self {
             Self::Point => cell.parse().ok(),
             Self::Comma => cell.replacen(',', ".", 1).parse().ok(),

@@ -20,6 +20,8 @@ fn files_as_people_save_them_give_the_same_result() {
         clean.replace(',', ";").replace('.', ","),
         clean.replace(',', "\t"),
         clean.replace(',', " , "),
+        clean.replace('-', "\u{2212}"),
+        clean.replacen(",a,", ",a\u{a0}1,", 3).replace(",a,", ",a 1,"),
         clean.replace("x,site,y", "X,Site,Y"),
         format!("Results for y, by site\n\n{clean}\n,,\n"),
         each_line(|line| format!("\"{}\"", line.replace(',', "\",\""))),
