@@ -6,10 +6,7 @@ use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::matmul::{matmul, triangular, triangular::BlockStructure};
 use faer::linalg::triangular_solve;
 use faer::{Accum, MatMut, MatRef, Par};
-use ndarray::parallel::prelude::*;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
-
-use crate::Real;
+use ndarray::{ArrayView2, ArrayViewMut2};
 
 /// Routines compiled once per float type, so that faer's generics stay out of dependent crates.
 pub trait Blas: Sized {
@@ -42,9 +39,14 @@ macro_rules! impl_blas {
                 b: ArrayView2<Self>,
             ) {
                 let accumulate = if add { Accum::Add } else { Accum::Replace };
-                // faer is fastest into columns, and our rows are the columns of the transpose.
-                let (a, b) = (as_faer(a).transpose(), as_faer(b).transpose());
-                matmul(as_faer_mut(out).transpose_mut(), accumulate, b, a, scale, Par::Seq);
+                let (out, a, b) = (as_faer_mut(out), as_faer(a), as_faer(b));
+                // faer is fastest into columns, and rows are the columns of the transpose.
+                if out.col_stride() == 1 {
+                    let (a, b) = (a.transpose(), b.transpose());
+                    matmul(out.transpose_mut(), accumulate, b, a, scale, Par::Seq);
+                } else {
+                    matmul(out, accumulate, a, b, scale, Par::Seq);
+                }
             }
 
             fn add_upper_square(out: ArrayViewMut2<Self>, scale: Self, a: ArrayView2<Self>) {
@@ -111,25 +113,4 @@ pub(crate) fn as_faer_mut<F>(mut view: ArrayViewMut2<'_, F>) -> MatMut<'_, F> {
     let strides = view.strides();
     // SAFETY: as in `as_faer`; the view is consumed, so the access stays exclusive.
     unsafe { MatMut::from_raw_parts_mut(start, rows, columns, strides[0], strides[1]) }
-}
-
-/// `out = a b`, on this thread.
-pub fn set_product<F: Real>(out: ArrayViewMut2<F>, a: ArrayView2<F>, b: ArrayView2<F>) {
-    F::gemm(out, false, F::one(), a, b);
-}
-
-/// `out += scale · a b`, on this thread.
-pub fn add_product<F: Real>(out: ArrayViewMut2<F>, scale: F, a: ArrayView2<F>, b: ArrayView2<F>) {
-    F::gemm(out, true, scale, a, b);
-}
-
-/// `a b`, with the rows of `a` spread over threads.
-pub fn product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Array2<F> {
-    const ROWS: usize = 384;
-    let mut out = Array2::zeros((a.nrows(), b.ncols()));
-    out.axis_chunks_iter_mut(Axis(0), ROWS)
-        .into_par_iter()
-        .zip(a.axis_chunks_iter(Axis(0), ROWS))
-        .for_each(|(out, a)| set_product(out, a, b));
-    out
 }

@@ -51,10 +51,24 @@ impl<F: Real> Cholesky<F> {
     /// A⁻¹ `rhs`.
     pub fn solve(&self, mut rhs: Array2<F>) -> Array2<F> {
         assert_eq!(rhs.nrows(), self.0.order(), "one row of the right-hand side per row of A");
-        let strips = self.0.strips();
-        substitute_forward(&strips, rhs.view_mut());
-        substitute_backward(&strips, rhs.view_mut());
+        self.solve_lower(rhs.view_mut());
+        self.solve_upper(rhs.view_mut());
         rhs
+    }
+
+    /// The number of rows of A.
+    pub fn order(&self) -> usize {
+        self.0.order()
+    }
+
+    /// `rhs = U⁻ᵀ rhs`, on this thread.
+    pub fn solve_lower(&self, rhs: ArrayViewMut2<F>) {
+        substitute_forward(&self.0.strips(), rhs);
+    }
+
+    /// `rhs = U⁻¹ rhs`, on this thread.
+    pub fn solve_upper(&self, rhs: ArrayViewMut2<F>) {
+        substitute_backward(&self.0.strips(), rhs);
     }
 
     /// The diagonal of A⁻¹, in another n³/3 operations and without forming the inverse.

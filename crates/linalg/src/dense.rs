@@ -29,6 +29,9 @@ impl Eigen {
     /// Decomposes `matrix`, of which the upper triangle is read.
     pub fn of(matrix: ArrayView2<f64>, budget: Budget) -> Result<Self, LinalgError> {
         let order = matrix.nrows();
+        if order == 0 {
+            return Ok(Self { values: Array1::zeros(0), vectors: Array2::zeros((0, 0)) });
+        }
         budget.allow(Self::bytes(order))?;
         let mut values = Diag::zeros(order);
         let mut vectors = budget.zeros(order, order)?.reversed_axes();

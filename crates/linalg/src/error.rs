@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 pub enum LinalgError {
     /// The work would not fit in the memory budget.
     #[error(
-        "this needs {} of memory and the budget is {}; use fewer rows or raise the budget",
+        "this needs {} of memory and the budget is {}; use fewer rows or features, or raise the budget",
         ByteSize(*needed).display().si(),
         ByteSize(*budget).display().si()
     )]
@@ -36,6 +36,16 @@ pub enum LinalgError {
     /// The eigenvalue iteration did not converge.
     #[error("the eigendecomposition did not converge")]
     NoEigenvalues,
+    /// An iteration stopped short of its tolerance.
+    #[error(
+        "the solver stopped after {iterations} iterations at a relative residual of {residual:.1e}; raise lambda or the memory budget, or use another basis"
+    )]
+    NotConverged {
+        /// The iterations made.
+        iterations: usize,
+        /// The relative residual reached.
+        residual: f64,
+    },
     /// The [`Watch`](crate::Watch) asked to stop.
     #[error("cancelled")]
     Cancelled,

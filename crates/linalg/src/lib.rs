@@ -23,7 +23,10 @@ mod blas;
 mod cholesky;
 mod dense;
 mod error;
+mod iterative;
+mod low_rank;
 mod memory;
+mod products;
 mod real;
 pub mod simd;
 mod symmetric;
@@ -31,11 +34,15 @@ mod tiled;
 
 use std::ops::ControlFlow;
 
-pub use blas::{add_product, product, set_product};
 pub use cholesky::Cholesky;
 pub use dense::{Eigen, solve_indefinite};
 pub use error::LinalgError;
-pub use memory::Budget;
+pub use iterative::{ConjugateGradient, Converged, Operator, largest_eigenvalue};
+pub use low_rank::{LowRank, Woodbury};
+pub use memory::{Aligned, Budget};
+pub use products::{
+    add_product, add_upper_square, mirror_upper, orthonormalise_rows, product, set_product,
+};
 pub use real::{Real, first_non_finite};
 pub use symmetric::Symmetric;
 pub use tiled::Tiled;

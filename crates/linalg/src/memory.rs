@@ -85,7 +85,7 @@ fn prefer_huge_pages(_bytes: &mut [u8]) {}
 
 /// Zeroed working space that starts on a cache line, so that no vector load straddles two.
 #[derive(Debug)]
-pub(crate) struct Aligned<F> {
+pub struct Aligned<F> {
     entries: Vec<F>,
     start: usize,
 }
@@ -94,7 +94,8 @@ impl<F: Real> Aligned<F> {
     const CACHE_LINE: usize = 64;
     pub(crate) const SLACK: usize = Self::CACHE_LINE / size_of::<F>();
 
-    pub(crate) fn new(len: usize) -> Self {
+    /// Space for `len` entries.
+    pub fn new(len: usize) -> Self {
         Self::within(vec![F::zero(); len + Self::SLACK])
     }
 
@@ -112,7 +113,8 @@ impl<F: Real> Aligned<F> {
         &mut self.entries[self.start..]
     }
 
-    pub(crate) fn matrix(&mut self, rows: usize, columns: usize) -> ndarray::ArrayViewMut2<'_, F> {
+    /// The start of the space, as a matrix in standard layout.
+    pub fn matrix(&mut self, rows: usize, columns: usize) -> ndarray::ArrayViewMut2<'_, F> {
         ndarray::ArrayViewMut2::from_shape((rows, columns), self.entries_mut())
             .expect("the space was sized for it")
     }

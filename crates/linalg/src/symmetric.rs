@@ -1,15 +1,16 @@
 use std::ops::Range;
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use rayon::prelude::*;
 
 use crate::memory::Aligned;
+use crate::products::{both_products, symmetric_product};
 use crate::tiled::{Placed, spans};
 use crate::{Budget, LinalgError, Real};
 
 /// A symmetric matrix in half the memory: its upper tiles, each one contiguous.
 ///
-/// Below the diagonal of a diagonal tile nothing is kept up to date.
+/// The tiles on the diagonal are held whole.
 #[derive(Debug)]
 pub struct Symmetric<F> {
     order: usize,
@@ -43,6 +44,18 @@ impl<F: Real> Symmetric<F> {
     /// The number of rows.
     pub fn order(&self) -> usize {
         self.order
+    }
+
+    /// The product with `v`.
+    pub fn times(&self, v: ArrayView2<F>) -> Array2<F> {
+        assert_eq!(v.nrows(), self.order, "the factors' shapes must agree");
+        let (spans, strips) = (self.spans(), self.strips());
+        symmetric_product(
+            &spans,
+            v,
+            || (),
+            |(), i, j| both_products(strips[i][j - i], &spans[i], &spans[j], v),
+        )
     }
 
     /// Adds `amount(i)` to entry `(i, i)`.

@@ -1,10 +1,12 @@
+use std::any::TypeId;
 use std::ops::Range;
 
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use crate::memory::Aligned;
-use crate::{Budget, LinalgError, Real, Symmetric, add_product, first_non_finite, set_product};
+use crate::products::{both_products, symmetric_product};
+use crate::{Budget, LinalgError, Real, Symmetric, add_product, first_non_finite, mirror_upper};
 
 /// The side of a tile: in `f64` it fills about half of a 1 MB L2 cache.
 const SIDE: usize = 240;
@@ -19,6 +21,8 @@ type Fill<'a, F> = dyn Fn(Range<usize>, Range<usize>, ArrayViewMut2<F>) + Sync +
 pub struct Tiled<'a, F> {
     rows: usize,
     columns: usize,
+    /// The columns of a tile.
+    width: usize,
     fill: Box<Fill<'a, F>>,
 }
 
@@ -29,13 +33,48 @@ impl<'a, F: Real> Tiled<'a, F> {
         columns: usize,
         fill: impl Fn(Range<usize>, Range<usize>, ArrayViewMut2<F>) + Sync + 'a,
     ) -> Self {
-        Self { rows, columns, fill: Box::new(fill) }
+        Self { rows, columns, width: SIDE, fill: Box::new(fill) }
+    }
+
+    /// Fills whole rows at a time, for a matrix whose columns come all at once. Not for the
+    /// symmetric methods.
+    pub fn in_whole_rows(self) -> Self {
+        Self { width: self.columns.max(1), ..self }
+    }
+
+    /// The same matrix in another precision.
+    pub fn cast<G: Real>(self) -> Tiled<'a, G> {
+        let Self { rows, columns, width, fill } = self;
+        let fill = move |rows, columns, mut out: ArrayViewMut2<G>| {
+            if TypeId::of::<F>() == TypeId::of::<G>() {
+                // SAFETY: the types are the same, and `out` is not used while the view lives.
+                return fill(rows, columns, unsafe {
+                    out.raw_view_mut().cast().deref_into_view_mut()
+                });
+            }
+            let mut block = Array2::zeros(out.dim());
+            fill(rows, columns, block.view_mut());
+            out.zip_mut_with(&block, |out, value| *out = G::cast(value.widen()));
+        };
+        Tiled { rows, columns, width, fill: Box::new(fill) }
+    }
+
+    /// Overwrites `out` with the rows from `first` on, on this thread and unchecked.
+    pub fn fill_rows(&self, first: usize, mut out: ArrayViewMut2<F>) {
+        for columns in spans(self.columns, self.width) {
+            (self.fill)(
+                first..first + out.nrows(),
+                columns.clone(),
+                out.slice_mut(s![.., columns]),
+            );
+        }
     }
 
     /// The whole matrix.
     pub fn to_dense(&self, budget: Budget) -> Result<Array2<F>, LinalgError> {
         let mut dense = budget.zeros(self.rows, self.columns)?;
-        let tiles: Vec<_> = grid(dense.view_mut()).into_iter().flatten().collect();
+        let tiles: Vec<_> =
+            grid(dense.view_mut(), SIDE, self.width).into_iter().flatten().collect();
         tiles.into_par_iter().try_for_each_init(
             || self.scratch(),
             |scratch, (rows, columns, mut out)| {
@@ -51,7 +90,7 @@ impl<'a, F: Real> Tiled<'a, F> {
     /// The whole of a symmetric matrix, symmetric to the last bit.
     pub fn to_dense_symmetric(&self, budget: Budget) -> Result<Array2<F>, LinalgError> {
         let mut dense = budget.zeros(self.rows, self.rows)?;
-        let mut grid = grid(dense.view_mut());
+        let mut grid = grid(dense.view_mut(), SIDE, SIDE);
         // Peel off the last row and column of tiles, pairing each tile with its mirror image.
         let mut pairs = Vec::new();
         while let Some(mut last_row) = grid.pop() {
@@ -94,7 +133,7 @@ impl<'a, F: Real> Tiled<'a, F> {
             || self.scratch(),
             |scratch, (strip, mut out)| {
                 let rows = strip * SIDE..strip * SIDE + out.nrows();
-                for columns in spans(self.columns, SIDE) {
+                for columns in spans(self.columns, self.width) {
                     let mut tile = scratch.matrix(rows.len(), columns.len());
                     (self.fill)(rows.clone(), columns.clone(), tile.view_mut());
                     add_product(out.view_mut(), F::one(), tile.view(), v.slice(s![columns, ..]));
@@ -108,38 +147,20 @@ impl<'a, F: Real> Tiled<'a, F> {
     pub fn symmetric_times(&self, v: ArrayView2<F>) -> Array2<F> {
         assert_eq!(v.nrows(), self.columns, "the factors' shapes must agree");
         let spans: Vec<_> = spans(self.rows, SIDE).collect();
-        let mut product = Array2::zeros(v.dim());
-        // A round takes every tile `offset` places right of the diagonal, wrapping at the edge.
-        for offset in 0..=spans.len() / 2 {
-            let count = if 2 * offset == spans.len() { offset } else { spans.len() };
-            let partner = |i: usize| spans[(i + offset) % spans.len()].clone();
-            let parts: Vec<_> = (0..count)
-                .into_par_iter()
-                .map_init(
-                    || self.scratch(),
-                    |scratch, i| {
-                        let (rows, columns) = (spans[i].clone(), partner(i));
-                        let mut tile = scratch.matrix(rows.len(), columns.len());
-                        (self.fill)(rows.clone(), columns.clone(), tile.view_mut());
-                        let direct = small_product(tile.view(), v.slice(s![columns, ..]));
-                        let mirrored =
-                            (offset > 0).then(|| small_product(tile.t(), v.slice(s![rows, ..])));
-                        (direct, mirrored)
-                    },
-                )
-                .collect();
-            for (i, (direct, mirrored)) in parts.iter().enumerate() {
-                product.slice_mut(s![spans[i].clone(), ..]).scaled_add(F::one(), direct);
-                if let Some(mirrored) = mirrored {
-                    product.slice_mut(s![partner(i), ..]).scaled_add(F::one(), mirrored);
-                }
-            }
-        }
-        product
+        symmetric_product(
+            &spans,
+            v,
+            || self.scratch(),
+            |scratch, i, j| {
+                let mut tile = scratch.matrix(spans[i].len(), spans[j].len());
+                (self.fill)(spans[i].clone(), spans[j].clone(), tile.view_mut());
+                both_products(tile.view(), &spans[i], &spans[j], v)
+            },
+        )
     }
 
     fn scratch(&self) -> Aligned<F> {
-        Aligned::new(self.rows.min(SIDE) * self.columns.min(SIDE))
+        Aligned::new(self.rows.min(SIDE) * self.columns.min(self.width))
     }
 
     fn fill_finite(
@@ -166,19 +187,27 @@ pub(crate) fn spans(len: usize, side: usize) -> impl Iterator<Item = Range<usize
     (0..len).step_by(side).map(move |start| start..len.min(start + side))
 }
 
-fn grid<F>(matrix: ArrayViewMut2<'_, F>) -> Vec<Vec<Placed<'_, F>>> {
-    let strips = cut(matrix, Axis(0)).into_iter();
+pub(crate) fn grid<F>(
+    matrix: ArrayViewMut2<'_, F>,
+    height: usize,
+    width: usize,
+) -> Vec<Vec<Placed<'_, F>>> {
+    let strips = cut(matrix, Axis(0), height).into_iter();
     strips
         .map(|(rows, strip)| {
-            let tiles = cut(strip, Axis(1)).into_iter();
+            let tiles = cut(strip, Axis(1), width).into_iter();
             tiles.map(|(columns, tile)| (rows.clone(), columns, tile)).collect()
         })
         .collect()
 }
 
-fn cut<F>(mut rest: ArrayViewMut2<'_, F>, axis: Axis) -> Vec<(Range<usize>, ArrayViewMut2<'_, F>)> {
+fn cut<F>(
+    mut rest: ArrayViewMut2<'_, F>,
+    axis: Axis,
+    side: usize,
+) -> Vec<(Range<usize>, ArrayViewMut2<'_, F>)> {
     let mut pieces = Vec::new();
-    for span in spans(rest.len_of(axis), SIDE) {
+    for span in spans(rest.len_of(axis), side) {
         let (piece, after) = rest.split_at(axis, span.len());
         pieces.push((span, piece));
         rest = after;
@@ -186,23 +215,9 @@ fn cut<F>(mut rest: ArrayViewMut2<'_, F>, axis: Axis) -> Vec<(Range<usize>, Arra
     pieces
 }
 
-fn small_product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Array2<F> {
-    let mut out = Array2::zeros((a.nrows(), b.ncols()));
-    set_product(out.view_mut(), a, b);
-    out
-}
-
 fn copy_transposed<F: Real>(from: ArrayView2<F>, mut to: ArrayViewMut2<F>) {
     for (mut row, column) in to.rows_mut().into_iter().zip(from.columns()) {
         row.assign(&column);
-    }
-}
-
-fn mirror_upper<F: Real>(mut square: ArrayViewMut2<F>) {
-    for i in 0..square.nrows() {
-        for j in 0..i {
-            square[[i, j]] = square[[j, i]];
-        }
     }
 }
 
@@ -229,6 +244,10 @@ pub(crate) mod tests {
             assert_eq!(tiled(&wide).times(v.view()), wide.dot(&v));
             assert_eq!(tiled(&square).to_dense_symmetric(Budget::default()).unwrap(), square);
             assert_eq!(tiled(&square).symmetric_times(v.view()), square.dot(&v));
+            let stored = tiled(&square).to_symmetric(Budget::default()).unwrap();
+            assert_eq!(stored.times(v.view()), square.dot(&v));
+            let narrow = tiled(&wide).in_whole_rows().cast::<f32>();
+            assert_eq!(narrow.cast::<f64>().cast::<f64>().times(v.view()), wide.dot(&v));
         }
     }
 

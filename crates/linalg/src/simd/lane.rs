@@ -8,6 +8,11 @@ pub trait Lane: Sized + 'static {
     const EXP_DOMAIN: [Self; 2];
     /// 1/k! from the last k that matters on |x| ≤ ln 2 / 2, down to k = 2.
     const EXP_SERIES: &'static [Self];
+    /// 1/k! for odd k down to 3, and for even k down to 2: what matters on |x| ≤ π/4.
+    const SIN_COS_SERIES: [&'static [Self]; 2];
+
+    /// The nearest integer.
+    fn nearest_integer(self) -> Self;
 
     /// a · b + c with one rounding.
     fn fma(a: Self, b: Self, c: Self) -> Self;
@@ -21,12 +26,21 @@ const fn inverse_factorial(k: u32) -> f64 {
 }
 
 macro_rules! impl_lane {
-    ($float:ident, ln_2_lost: $lost:expr, exp_domain: $domain:expr, exp_terms: $($k:literal)*) => {
+    ($float:ident, ln_2_lost: $lost:expr, exp_domain: $domain:expr, exp_terms: $($k:literal)*, sin_terms: $($odd:literal)*, cos_terms: $($even:literal)*) => {
         impl Lane for $float {
             const ROUNDER: Self = 1.5 / Self::EPSILON;
             const LN_2_PARTS: [Self; 2] = [std::$float::consts::LN_2, $lost];
             const EXP_DOMAIN: [Self; 2] = $domain;
             const EXP_SERIES: &'static [Self] = &[$(inverse_factorial($k) as Self),*];
+            const SIN_COS_SERIES: [&'static [Self]; 2] = [
+                &[$(inverse_factorial($odd) as Self),*],
+                &[$(inverse_factorial($even) as Self),*],
+            ];
+
+            #[inline(always)]
+            fn nearest_integer(self) -> Self {
+                self.round_ties_even()
+            }
 
             #[inline(always)]
             fn fma(a: Self, b: Self, c: Self) -> Self {
@@ -42,10 +56,19 @@ macro_rules! impl_lane {
     };
 }
 
-impl_lane!(f32, ln_2_lost: -1.904_654_3e-9, exp_domain: [-87.336_54, 88.722_83], exp_terms: 7 6 5 4 3 2);
+impl_lane!(
+    f32,
+    ln_2_lost: -1.904_654_3e-9,
+    exp_domain: [-87.336_54, 88.722_83],
+    exp_terms: 7 6 5 4 3 2,
+    sin_terms: 9 7 5 3,
+    cos_terms: 8 6 4 2
+);
 impl_lane!(
     f64,
     ln_2_lost: 2.319_046_813_846_299_6e-17,
     exp_domain: [-708.396_418_532_264, 709.782_712_893_384],
-    exp_terms: 13 12 11 10 9 8 7 6 5 4 3 2
+    exp_terms: 13 12 11 10 9 8 7 6 5 4 3 2,
+    sin_terms: 15 13 11 9 7 5 3,
+    cos_terms: 16 14 12 10 8 6 4 2
 );

@@ -7,6 +7,7 @@ mod distance;
 mod exp;
 mod lane;
 mod power;
+mod trig;
 
 pub use distance::{squared_distance, squared_distances};
 pub use exp::{exp, tanh};
@@ -14,6 +15,7 @@ pub(crate) use lane::Lane;
 use ndarray::ArrayViewMut2;
 pub use power::power;
 use pulp::{Arch, Simd, WithSimd};
+pub use trig::cos_sin_turns;
 
 /// Calls `visit` on each row of a tile, as a slice.
 pub fn for_each_row<F>(mut tile: ArrayViewMut2<F>, mut visit: impl FnMut(&mut [F])) {
