@@ -23,6 +23,7 @@ pub use mercer_kernel_ridge as ridge;
 pub use mercer_kernels as kernels;
 #[cfg(feature = "plot")]
 pub use mercer_plot as plot;
+pub use mercer_random_features as features;
 pub use ndarray;
 
 /// What most programs need, linfa's traits and `Dataset` included.
@@ -33,12 +34,13 @@ pub mod prelude {
     };
 
     pub use crate::bootstrap::{Band, Bootstrap, Observer};
+    pub use crate::features::{FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::{
         Budget, Exact, Kernel, Linear, Polynomial, Rbf, Sigmoid, cross_gram, gram, median_distance,
     };
     #[cfg(feature = "plot")]
     pub use crate::plot::BandPlot;
-    pub use crate::ridge::KernelRidge;
+    pub use crate::ridge::{KernelRidge, Solver};
 }
 
 /// The manual's code, compiled and run with the tests.

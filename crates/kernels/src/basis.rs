@@ -3,7 +3,7 @@ use std::ops::Range;
 use mercer_linalg::{Budget, Real, Tiled};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
-use crate::{Kernel, KernelError, gram, points};
+use crate::{Features, Kernel, KernelError, gram, points};
 
 /// How a model represents the kernel `K`: as a finite set of functions φⱼ to combine.
 ///
@@ -35,7 +35,7 @@ pub trait FittedBasis<F: Real>: Send + Sync {
     fn block(&self, x: ArrayView2<F>, functions: Range<usize>, out: ArrayViewMut2<F>);
 
     /// How the functions stand to the kernel.
-    fn form(&self) -> Form<'_, F>;
+    fn form(&self) -> Result<Form<'_, F>, KernelError>;
 
     /// Refuses a basis whose parts do not fit together, as after loading a damaged one.
     fn check(&self) -> Result<(), KernelError>;
@@ -70,4 +70,40 @@ pub trait FittedBasis<F: Real>: Send + Sync {
 pub enum Form<'a, F> {
     /// φⱼ = k(·, xⱼ) for every training point, so coefficients α have the squared norm αᵀKα.
     Dual(&'a dyn Kernel<F>),
+    /// The functions give features, whose weights w have the squared norm |w|².
+    Primal(Features<'a, F>),
+}
+
+/// Implements [`FittedBasis`] for an `enum Name<F, K>` whose variants each hold one.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! fitted_basis_enum {
+    ($name:ident: $($variant:ident),*) => {
+        impl<F: $crate::Real, K: $crate::Kernel<F>> $crate::FittedBasis<F> for $name<F, K> {
+            fn columns(&self) -> usize {
+                match self { $(Self::$variant(basis) => basis.columns(),)* }
+            }
+
+            fn size(&self) -> usize {
+                match self { $(Self::$variant(basis) => basis.size(),)* }
+            }
+
+            fn block(
+                &self,
+                x: ndarray::ArrayView2<F>,
+                functions: std::ops::Range<usize>,
+                out: ndarray::ArrayViewMut2<F>,
+            ) {
+                match self { $(Self::$variant(basis) => basis.block(x, functions, out),)* }
+            }
+
+            fn form(&self) -> Result<$crate::Form<'_, F>, $crate::KernelError> {
+                match self { $(Self::$variant(basis) => basis.form(),)* }
+            }
+
+            fn check(&self) -> Result<(), $crate::KernelError> {
+                match self { $(Self::$variant(basis) => basis.check(),)* }
+            }
+        }
+    };
 }

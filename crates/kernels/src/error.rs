@@ -5,7 +5,7 @@ use mercer_linalg::LinalgError;
 #[non_exhaustive]
 pub enum KernelError {
     /// A parameter is out of its range.
-    #[error("{name} is {value:?}; it must be {requirement}")]
+    #[error("{name} is {}; it must be {requirement}", format!("{value:?}").trim_end_matches(".0"))]
     Parameter {
         /// The parameter.
         name: &'static str,
@@ -58,6 +58,41 @@ pub enum KernelError {
     /// There is no distance to take a bandwidth from.
     #[error("a bandwidth needs two rows at a finite, non-zero distance; give σ yourself")]
     NoSpread,
+    /// A basis or a solver needs a positive semidefinite kernel, and this one is not.
+    #[error(
+        "the kernel is not positive semidefinite, which this basis or solver needs; use the exact basis and the direct solver"
+    )]
+    NotPsd,
+    /// A basis cannot represent this kernel.
+    #[error("this basis needs {0}; change the kernel, or use Nystroem")]
+    Unsuited(&'static str),
+    /// An explicit map would be too large.
+    #[error(
+        "this map has {count:.0} features, and the memory budget holds {most}; lower the degree, or use a random basis"
+    )]
+    TooManyFeatures {
+        /// The features that it would have.
+        count: f64,
+        /// The most that would fit.
+        most: u64,
+    },
+    /// No allowed number of features approximates the kernel well enough.
+    #[error("the error is still {error:.2e} at {features} features; allow more, or want less")]
+    OutOfReach {
+        /// The most features tried.
+        features: usize,
+        /// The error there.
+        error: f64,
+    },
+    /// There are no points to fit a basis to, or to measure it on.
+    #[error("there are no rows; give at least one")]
+    NoRows,
+    /// A loaded basis contradicts itself.
+    #[error("the basis is damaged; fit it again")]
+    Damaged,
+    /// An error from linfa.
+    #[error("{0}")]
+    Linfa(String),
     /// Memory ran short, or a factorisation failed.
     #[error(transparent)]
     Linalg(LinalgError),
@@ -69,6 +104,12 @@ impl From<LinalgError> for KernelError {
             LinalgError::NotFinite { row, .. } => Self::Overflow { row },
             other => Self::Linalg(other),
         }
+    }
+}
+
+impl From<linfa::Error> for KernelError {
+    fn from(error: linfa::Error) -> Self {
+        Self::Linfa(error.to_string())
     }
 }
 

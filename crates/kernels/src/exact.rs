@@ -4,14 +4,18 @@ use mercer_linalg::{Budget, Real};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, FittedBasis, Form, Kernel, KernelError};
+use crate::{Basis, FittedBasis, Form, Kernel, KernelError, Monomials};
 
 /// The basis with no approximation: one function k(·, xⱼ) for each distinct training row.
+///
+/// A linear or polynomial kernel that has fewer monomials than that uses them instead. It is the
+/// same model, but faster, and it keeps columns of very different sizes, which a Gram matrix
+/// would round away.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Exact;
 
 impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Exact {
-    type Fitted = Expansion<F, K>;
+    type Fitted = ExactFunctions<F, K>;
 
     fn fit(
         &self,
@@ -19,12 +23,25 @@ impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Exact {
         points: ArrayView2<F>,
         _: Budget,
     ) -> Result<Self::Fitted, KernelError> {
-        let expansion =
-            Expansion { kernel: kernel.clone(), centres: points.as_standard_layout().into_owned() };
-        expansion.check()?;
-        Ok(expansion)
+        // Past half the rows the Gram matrix is the cheaper, unless both are cheap.
+        let most = (points.nrows() / 2).max(points.nrows().min(300));
+        Ok(match kernel.monomials(points.ncols(), most) {
+            Some(monomials) => ExactFunctions::Monomials(monomials),
+            None => ExactFunctions::Centres(Expansion::new(kernel.clone(), points.to_owned())),
+        })
     }
 }
+
+/// A fitted [`Exact`] basis.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum ExactFunctions<F, K> {
+    /// The kernel around each distinct training row, in order of first appearance.
+    Centres(Expansion<F, K>),
+    /// The kernel's monomials. For the linear kernel they are the columns, in order.
+    Monomials(Monomials<F>),
+}
+
+crate::fitted_basis_enum!(ExactFunctions: Centres, Monomials);
 
 /// The functions k(·, cⱼ) around a set of centres.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,6 +51,10 @@ pub struct Expansion<F, K> {
 }
 
 impl<F, K> Expansion<F, K> {
+    pub(crate) fn new(kernel: K, centres: Array2<F>) -> Self {
+        Self { kernel, centres }
+    }
+
     /// The kernel.
     pub fn kernel(&self) -> &K {
         &self.kernel
@@ -58,8 +79,8 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Expansion<F, K> {
         self.kernel.block(x, self.centres.slice(s![functions, ..]), out);
     }
 
-    fn form(&self) -> Form<'_, F> {
-        Form::Dual(&self.kernel)
+    fn form(&self) -> Result<Form<'_, F>, KernelError> {
+        Ok(Form::Dual(&self.kernel))
     }
 
     fn check(&self) -> Result<(), KernelError> {

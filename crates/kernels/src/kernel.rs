@@ -1,7 +1,7 @@
 use mercer_linalg::Real;
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 
-use crate::KernelError;
+use crate::{KernelError, Monomials};
 
 /// A symmetric similarity k(x, x') between two rows.
 ///
@@ -34,8 +34,18 @@ pub trait Kernel<F: Real>: Send + Sync {
         Ok(())
     }
 
+    /// Whether every Gram matrix is positive semidefinite; `None` if that is not known.
+    fn is_psd(&self) -> Option<bool> {
+        None
+    }
+
     /// The number of columns, if the kernel takes only one.
     fn columns(&self) -> Option<usize> {
+        None
+    }
+
+    /// The kernel's explicit features, if it has at most `most` of them in that many columns.
+    fn monomials(&self, _columns: usize, _most: usize) -> Option<Monomials<F>> {
         None
     }
 
@@ -63,5 +73,27 @@ where
 {
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         self(x, y)
+    }
+}
+
+impl<F: Real> Kernel<F> for &dyn Kernel<F> {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        (**self).eval(x, y)
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        (**self).block(x, y, out);
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        (**self).check()
+    }
+
+    fn is_psd(&self) -> Option<bool> {
+        (**self).is_psd()
+    }
+
+    fn columns(&self) -> Option<usize> {
+        (**self).columns()
     }
 }

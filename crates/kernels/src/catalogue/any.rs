@@ -2,7 +2,7 @@ use mercer_linalg::Real;
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, KernelError, Linear, Polynomial, Rbf, Sigmoid};
+use crate::{Kernel, KernelError, Linear, Monomials, Polynomial, Rbf, Sigmoid};
 
 macro_rules! any_kernel {
     ($($name:ident),*) => {
@@ -40,8 +40,16 @@ macro_rules! any_kernel {
                 self.inner::<F>().check()
             }
 
+            fn is_psd(&self) -> Option<bool> {
+                self.inner::<F>().is_psd()
+            }
+
             fn columns(&self) -> Option<usize> {
                 self.inner::<F>().columns()
+            }
+
+            fn monomials(&self, columns: usize, most: usize) -> Option<Monomials<F>> {
+                self.inner().monomials(columns, most)
             }
 
             fn with_bandwidth(&self, sigma: f64) -> Option<Self> {

@@ -2,7 +2,7 @@ use mercer_linalg::{Real, set_product};
 use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, points};
+use crate::{Kernel, Monomials, Polynomial, points};
 
 /// The linear kernel, k(x, x') = x·x'.
 ///
@@ -37,8 +37,17 @@ impl<F: Real> Kernel<F> for Linear {
         set_product(out, self.moved(x).view(), self.moved(y).t());
     }
 
+    fn is_psd(&self) -> Option<bool> {
+        Some(true)
+    }
+
     fn columns(&self) -> Option<usize> {
         self.origin.as_ref().map(Array1::len)
+    }
+
+    fn monomials(&self, columns: usize, most: usize) -> Option<Monomials<F>> {
+        let origin = self.origin.clone().unwrap_or_else(|| Array1::zeros(columns));
+        Monomials::if_few(&Polynomial::of_degree(1), origin, most)
     }
 
     fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {

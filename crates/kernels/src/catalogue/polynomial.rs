@@ -1,8 +1,8 @@
 use mercer_linalg::{Real, set_product, simd};
-use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, KernelError};
+use crate::{Kernel, KernelError, Monomials};
 
 /// The polynomial kernel, k(x, x') = (γ x·x' + c)ᵏ, with γ = 1 unless it is set.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -58,6 +58,14 @@ impl<F: Real> Kernel<F> for Polynomial {
         let (gamma, offset) = (F::cast(self.gamma), F::cast(self.offset));
         set_product(out.view_mut(), x, y.t());
         simd::for_each_row(out, |row| simd::power(row, gamma, offset, self.degree));
+    }
+
+    fn is_psd(&self) -> Option<bool> {
+        Some(self.offset >= 0.0)
+    }
+
+    fn monomials(&self, columns: usize, most: usize) -> Option<Monomials<F>> {
+        Monomials::if_few(self, Array1::zeros(columns), most)
     }
 
     fn check(&self) -> Result<(), KernelError> {

@@ -76,6 +76,10 @@ impl<F: Real> Kernel<F> for Rbf {
         )
     }
 
+    fn is_psd(&self) -> Option<bool> {
+        Some(true)
+    }
+
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self::with_sigma(sigma))
     }

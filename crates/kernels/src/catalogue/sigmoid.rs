@@ -42,6 +42,10 @@ impl<F: Real> Kernel<F> for Sigmoid {
         simd::for_each_row(out, |row| simd::tanh(row, gamma, offset));
     }
 
+    fn is_psd(&self) -> Option<bool> {
+        Some(false)
+    }
+
     fn check(&self) -> Result<(), KernelError> {
         super::check_affine::<F>(self.gamma, self.offset)
     }

@@ -1,0 +1,49 @@
+use mercer_kernels::{Basis, Budget, Exact, ExactFunctions, Kernel, KernelError, Landmarks, Real};
+use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
+
+use crate::{Fourier, Nystroem, Spectral, Waves};
+
+/// A general-purpose basis chosen at run time, to go with [`AnyKernel`](mercer_kernels::AnyKernel).
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub enum AnyBasis {
+    /// See [`Exact`].
+    #[default]
+    Exact,
+    /// See [`Fourier`].
+    Fourier(Fourier),
+    /// See [`Nystroem`].
+    Nystroem(Nystroem),
+}
+
+/// A fitted [`AnyBasis`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum AnyFitted<F, K> {
+    /// From [`Exact`].
+    Exact(ExactFunctions<F, K>),
+    /// From [`Fourier`].
+    Fourier(Waves<F>),
+    /// From [`Nystroem`].
+    Nystroem(Landmarks<F, K>),
+}
+
+impl<F: Real, K: Kernel<F> + Spectral + Clone> Basis<F, K> for AnyBasis {
+    type Fitted = AnyFitted<F, K>;
+
+    fn fit(
+        &self,
+        kernel: &K,
+        x: ArrayView2<F>,
+        budget: Budget,
+    ) -> Result<Self::Fitted, KernelError> {
+        match self {
+            Self::Exact => Exact.fit(kernel, x, budget).map(AnyFitted::Exact),
+            Self::Fourier(basis) => basis.fit(kernel, x, budget).map(AnyFitted::Fourier),
+            Self::Nystroem(basis) => basis.fit(kernel, x, budget).map(AnyFitted::Nystroem),
+        }
+    }
+}
+
+mercer_kernels::fitted_basis_enum!(AnyFitted: Exact, Fourier, Nystroem);

@@ -1,0 +1,155 @@
+use std::marker::PhantomData;
+
+use linfa::ParamGuard;
+use linfa::dataset::{AsTargets, DatasetBase};
+use linfa::traits::{Fit, Transformer};
+use mercer_kernels::points::{self, Distinct};
+use mercer_kernels::{Basis, Budget, FittedBasis, Form, Kernel, KernelError, Real};
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// A fitted basis as a linfa `Transformer` from rows to their features.
+///
+/// It takes records, by value or by reference, or a whole dataset, whose targets and weights it keeps.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound(
+    serialize = "K: Serialize, B::Fitted: Serialize",
+    deserialize = "K: DeserializeOwned, B::Fitted: DeserializeOwned"
+))]
+pub struct FeatureMap<F: Real, K, B: Basis<F, K>> {
+    pub(crate) kernel: K,
+    basis: B::Fitted,
+}
+
+/// A kernel and a basis to fit, from [`FeatureMap::params`].
+#[derive(Debug, Clone)]
+pub struct FeatureMapParams<F, K, B>(FeatureMapValidParams<F, K, B>);
+
+/// [`FeatureMapParams`] whose kernel has been checked.
+#[derive(Debug, Clone)]
+pub struct FeatureMapValidParams<F, K, B> {
+    kernel: K,
+    basis: B,
+    float: PhantomData<F>,
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> FeatureMap<F, K, B> {
+    /// The features by which `basis` represents `kernel`.
+    pub fn params(kernel: K, basis: B) -> FeatureMapParams<F, K, B> {
+        FeatureMapParams(FeatureMapValidParams { kernel, basis, float: PhantomData })
+    }
+
+    /// Fits to the `rows` of `x`.
+    pub(crate) fn fit_rows(
+        kernel: &K,
+        basis: &B,
+        x: ArrayView2<F>,
+        rows: impl Iterator<Item = usize>,
+    ) -> Result<Self, KernelError> {
+        kernel.check()?;
+        points::check(x, kernel.columns())?;
+        let distinct = Distinct::among(x, rows).firsts;
+        if distinct.is_empty() {
+            return Err(KernelError::NoRows);
+        }
+        let basis = basis.fit(kernel, points::select(x, &distinct).view(), Budget::default())?;
+        let map = Self { kernel: kernel.clone(), basis };
+        map.try_transform(&x.slice(ndarray::s![..0, ..]))?;
+        Ok(map)
+    }
+
+    /// The fitted basis.
+    pub fn basis(&self) -> &B::Fitted {
+        &self.basis
+    }
+
+    /// The number of features.
+    pub fn size(&self) -> usize {
+        self.basis.size()
+    }
+
+    /// The features of each row, or the error that `transform` would panic with.
+    pub fn try_transform(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, KernelError> {
+        self.features(records.view())
+    }
+
+    pub(crate) fn features<G: Real>(&self, x: ArrayView2<F>) -> Result<Array2<G>, KernelError> {
+        self.basis.check()?;
+        points::check(x, Some(self.basis.columns()))?;
+        match self.basis.form()? {
+            Form::Primal(features) => features.to_dense(x, Budget::default()),
+            Form::Dual(_) => {
+                Err(KernelError::Unsuited("features, which the exact basis does not have"))
+            }
+        }
+    }
+}
+
+impl<F: Real, K: Kernel<F>, B> ParamGuard for FeatureMapParams<F, K, B> {
+    type Checked = FeatureMapValidParams<F, K, B>;
+    type Error = KernelError;
+
+    fn check_ref(&self) -> Result<&Self::Checked, KernelError> {
+        self.0.kernel.check().map(|()| &self.0)
+    }
+
+    fn check(self) -> Result<Self::Checked, KernelError> {
+        self.check_ref()?;
+        Ok(self.0)
+    }
+}
+
+impl<F, K, B, D, T> Fit<ArrayBase<D, Ix2>, T, KernelError> for FeatureMapValidParams<F, K, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    B: Basis<F, K>,
+    D: Data<Elem = F>,
+{
+    type Object = FeatureMap<F, K, B>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, KernelError> {
+        let rows = (0..dataset.records.nrows()).filter(|&row| dataset.weight_for(row) != 0.0);
+        FeatureMap::fit_rows(&self.kernel, &self.basis, dataset.records.view(), rows)
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>, D: Data<Elem = F>>
+    Transformer<&ArrayBase<D, Ix2>, Array2<F>> for FeatureMap<F, K, B>
+{
+    fn transform(&self, records: &ArrayBase<D, Ix2>) -> Array2<F> {
+        self.try_transform(records).unwrap_or_else(|error| panic!("{error}"))
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>, D: Data<Elem = F>>
+    Transformer<ArrayBase<D, Ix2>, Array2<F>> for FeatureMap<F, K, B>
+{
+    fn transform(&self, records: ArrayBase<D, Ix2>) -> Array2<F> {
+        self.transform(&records)
+    }
+}
+
+impl<F, K, B, D, T> Transformer<DatasetBase<ArrayBase<D, Ix2>, T>, DatasetBase<Array2<F>, T>>
+    for FeatureMap<F, K, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    B: Basis<F, K>,
+    D: Data<Elem = F>,
+    T: AsTargets,
+{
+    fn transform(&self, dataset: DatasetBase<ArrayBase<D, Ix2>, T>) -> DatasetBase<Array2<F>, T> {
+        let (features, names) = (self.transform(&dataset.records), dataset.target_names().to_vec());
+        DatasetBase::new(features, dataset.targets)
+            .with_weights(dataset.weights)
+            .with_target_names(names)
+    }
+}
