@@ -248,6 +248,14 @@ fn failures_carry_their_cause() {
         Bootstrap::params(ridge.clone().lambda(-1.0)).fit(&table),
         Err(BootstrapError::Fit(_))
     ));
+    let partly_deleted =
+        line(&[0.0, 1.0, 2.0], &[0.0, 1.0, f64::NAN]).with_weights(array![0.0, 1.0, 1.0]);
+    assert_refused(Bootstrap::params(ridge.clone()).fit(&partly_deleted), "row 2");
+    let stop = Observer::new(|_| ControlFlow::Break(()));
+    assert_refused(Bootstrap::params(ridge.clone().observer(stop)).fit(&table), "cancelled");
+    let cubic =
+        Bootstrap::params(KernelRidge::params(Polynomial::up_to_degree(3))).fit(&table).unwrap();
+    assert_refused(cubic.try_predict(&column(&[1.0, 1e200])), "row 1");
     assert_refused(Bootstrap::params(ridge.clone()).replicates(0).fit(&table), "0 replicates");
     assert_refused(
         Bootstrap::params(ridge.clone())

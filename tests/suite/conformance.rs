@@ -132,3 +132,15 @@ conforms!(
     Bootstrap::params(KernelRidge::params(Rbf::default()).tuned().keep_sigma()).replicates(2),
     one_row: "2 distinct rows"
 );
+conforms!(fourier_ridge, KernelRidge::params(Rbf::default()).lambda(0.1).basis(Fourier::new(64)));
+conforms!(nystroem_ridge, KernelRidge::params(Rbf::default()).lambda(0.1).basis(Nystroem::new(30)));
+conforms!(
+    bootstrapped_wide_fourier,
+    Bootstrap::params(KernelRidge::params(Rbf::default()).lambda(0.1).basis(Fourier::new(500)))
+        .replicates(3)
+);
+conforms!(
+    tuned_nystroem,
+    KernelRidge::params(Rbf::default()).basis(Nystroem::pivoted(60)).tuned(),
+    one_row: "2 distinct rows"
+);

@@ -41,7 +41,7 @@ proptest! {
 
     #[test]
     fn copies_leave_together(seed: u64) {
-        let table = wave(15, 2, 0.5, seed).with_weights(Array1::from_shape_fn(15, |row| (row % 4) as f32));
+        let table = wave(30, 2, 0.5, seed).with_weights(Array1::from_shape_fn(30, |row| (row % 4) as f32));
         let path = |table| KernelRidge::params(Rbf::default()).leave_one_out(table, &[1e-3, 1.0]).unwrap();
         let copied = copies(&table);
         assert_close(&path(&copied), &path(&table), 1e-10);
@@ -53,6 +53,8 @@ fn is_stable_at_a_tiny_penalty() {
     let table = line(&[0.0, 1.0, 2.0, 3.0, 4.0], &[0.0, 1.0, 1.0, 3.0, 5.0]);
     let errors = KernelRidge::params(Linear::new()).leave_one_out(&table, &[1e-15, 0.0]).unwrap();
     assert_close(&errors, &array![0.995153, 0.995153], 5e-7);
+    let by_gram = KernelRidge::params(opaque(Linear::new())).leave_one_out(&table, &[1e-15, 0.0]);
+    assert_close(&by_gram.unwrap(), &errors, 1e-12);
 }
 
 #[test]
@@ -63,6 +65,8 @@ fn a_row_that_alone_spans_a_column_is_predicted_without_it() {
     let refits =
         by_refits(&table, |rest, at| naive::feature_ridge(|x| x.to_vec(), rest, 1e-12, true, at));
     assert_close(&errors, &array![refits, refits], 1e-9);
+    let by_gram = KernelRidge::params(opaque(Linear::new())).leave_one_out(&table, &[0.0, 1e-15]);
+    assert_close(&by_gram.unwrap(), &errors, 1e-9);
 }
 
 #[test]

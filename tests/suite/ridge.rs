@@ -1,6 +1,6 @@
 use std::ops::ControlFlow;
 
-use mercer::ndarray::{Array1, ArrayView1, Axis, array, stack};
+use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, array, stack};
 use mercer::prelude::*;
 use mercer::ridge::RidgeError;
 use proptest::prelude::*;
@@ -10,7 +10,7 @@ use crate::naive;
 use crate::support::*;
 
 /// The features whose inner product is (1 + x·x')².
-fn quadratic_features(x: ArrayView1<f64>) -> Vec<f64> {
+pub fn quadratic_features(x: ArrayView1<f64>) -> Vec<f64> {
     let with_one = || x.iter().copied().chain([1.0]);
     with_one().flat_map(|a| with_one().map(move |b| a * b)).collect()
 }
@@ -29,15 +29,21 @@ proptest! {
     #[test]
     fn equals_ridge_on_explicit_features(table in tables(), lambda in decades(-3.0, 2.0), intercept: bool) {
         let at = uniform(9, table.nfeatures(), 3);
-        let model = KernelRidge::params(Polynomial::up_to_degree(2)).lambda(lambda).intercept(intercept).fit(&table).unwrap();
-        assert_close(&model.predict(&at), &naive::feature_ridge(quadratic_features, &table, lambda, intercept, &at), 1e-8);
+        let expected = naive::feature_ridge(quadratic_features, &table, lambda, intercept, &at);
+        let by_gram = KernelRidge::params(opaque(Polynomial::up_to_degree(2))).lambda(lambda).intercept(intercept);
+        assert_close(&by_gram.fit(&table).unwrap().predict(&at), &expected, 1e-8);
+        let by_monomials = KernelRidge::params(Polynomial::up_to_degree(2)).lambda(lambda).intercept(intercept);
+        assert_close(&by_monomials.fit(&table).unwrap().predict(&at), &expected, 1e-8);
     }
 
     #[test]
     fn a_vanishing_penalty_gives_least_squares(lambda in prop_oneof![Just(0.0), decades(-20.0, -8.0)], intercept: bool, seed: u64) {
         let (table, at) = (wave(40, 3, 0.5, seed), uniform(9, 3, 3));
-        let model = KernelRidge::params(Linear::new()).lambda(lambda).intercept(intercept).fit(&table).unwrap();
-        assert_close(&model.predict(&at), &naive::feature_ridge(|x| x.to_vec(), &table, lambda, intercept, &at), 1e-5);
+        let expected = naive::feature_ridge(|x| x.to_vec(), &table, lambda, intercept, &at);
+        let by_gram = KernelRidge::params(opaque(Linear::new())).lambda(lambda).intercept(intercept);
+        assert_close(&by_gram.fit(&table).unwrap().predict(&at), &expected, 1e-5);
+        let by_monomials = KernelRidge::params(Linear::new()).lambda(lambda).intercept(intercept);
+        assert_close(&by_monomials.fit(&table).unwrap().predict(&at), &expected, 1e-12);
     }
 
     #[test]
@@ -109,7 +115,7 @@ fn duplicate_rows_are_averaged_without_a_penalty() {
     for (lambda, intercept) in [(0.0, true), (0.0, false), (1e-15, true), (1e-15, false)] {
         let ridge = KernelRidge::params(Rbf::with_gamma(1.0)).lambda(lambda).intercept(intercept);
         let model = ridge.fit(&line(&[0.0, -0.0, 1.0], &[1.0, 3.0, 5.0])).unwrap();
-        assert_eq!(model.basis().centres(), column(&[0.0, 1.0]));
+        assert_eq!(model.coefficients().nrows(), 2);
         assert_close(&model.predict(&column(&[0.0, 1.0])), &array![2.0, 5.0], 1e-14);
     }
 }
@@ -140,7 +146,7 @@ fn bad_settings_are_named() {
     for lambda in [-1.0, f64::NAN, f64::INFINITY] {
         assert_refused(ridge.clone().lambda(lambda).fit(&table), "lambda");
     }
-    assert_refused(KernelRidge::params(Rbf::with_gamma(-2.0)).fit(&table), "gamma is -2.0");
+    assert_refused(KernelRidge::params(Rbf::with_gamma(-2.0)).fit(&table), "gamma is -2;");
     assert_refused(ridge.clone().memory(Budget::bytes(1000)).fit(&table), "budget is 1.0 kB");
     assert_refused(
         KernelRidge::params(Polynomial::of_degree(9)).fit(&line(&[1.0, 1.0, 1e20], &[0.0; 3])),
@@ -158,7 +164,7 @@ fn a_damaged_model_gives_an_error() {
     let damages = [
         ("/intercept", serde_json::to_value(array![1.0, 2.0]).unwrap(), "damaged"),
         ("/coefficients", serde_json::to_value(column(&[1.0])).unwrap(), "damaged"),
-        ("/basis/kernel/Sigma", 0.0.into(), "sigma"),
+        ("/basis/Centres/kernel/Sigma", 0.0.into(), "sigma"),
     ];
     for (place, value, words) in damages {
         let mut damaged = saved.clone();
@@ -166,4 +172,37 @@ fn a_damaged_model_gives_an_error() {
         let model: KernelRidge<f64, Rbf> = serde_json::from_value(damaged).unwrap();
         assert_refused(model.try_predict(table.records()), words);
     }
+}
+
+#[test]
+fn a_large_column_does_not_hide_a_small_one() {
+    let x = Array2::from_shape_fn((200, 2), |(i, j)| {
+        [1.7e9 + 2e5 * i as f64, (37 * i % 100) as f64 / 100.0][j]
+    });
+    let table = Dataset::new(x.clone(), &x.column(1) * 10.0);
+    let ridge = KernelRidge::params(Linear::new());
+    let expected = naive::feature_ridge(|x| vec![x[0] - 1.72e9, x[1]], &table, 1.0, true, &x);
+    assert_close(&ridge.fit(&table).unwrap().predict(&x), &expected, 1e-9);
+    assert_close(&ridge.tuned().fit(&table).unwrap().predict(&x), table.targets(), 1e-4);
+
+    let single = Dataset::new(x.mapv(|x| x as f32), table.targets.mapv(|y| y as f32));
+    assert_close(
+        &KernelRidge::params(Linear::new()).fit(&single).unwrap().predict(&single).mapv(f64::from),
+        &expected,
+        1e-4,
+    );
+
+    let years = Array1::range(1990.0, 2025.0, 1.0);
+    let parabola = line(&years.to_vec(), &(&years - 2007.0).pow2().to_vec());
+    let model =
+        KernelRidge::params(Polynomial::up_to_degree(2)).lambda(0.0).fit(&parabola).unwrap();
+    assert_close(&model.predict(&parabola), parabola.targets(), 1e-6);
+}
+
+#[test]
+fn collinear_columns_get_the_shortest_weights() {
+    let x = array![[1.0, 1e4], [2.0, 2e4], [4.0, 4e4]];
+    let table = Dataset::new(x.clone(), x.column(1).to_owned());
+    let model = KernelRidge::params(Linear::new()).lambda(0.0).fit(&table).unwrap();
+    assert_close(&model.coefficients().column(0), &(array![1.0, 1e4] * 1e4 / (1.0 + 1e8)), 1e-10);
 }

@@ -1,6 +1,6 @@
 //! Data and assertions that the tests share.
 
-use mercer::ndarray::{Array1, Array2, ArrayBase, Axis, Data, Dimension, Ix1};
+use mercer::ndarray::{Array1, Array2, ArrayBase, ArrayView1, Axis, Data, Dimension, Ix1};
 use mercer::prelude::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -48,6 +48,11 @@ pub fn tables() -> impl Strategy<Value = Table> {
 /// Log-uniform between two powers of ten.
 pub fn decades(low: f64, high: f64) -> impl Strategy<Value = f64> {
     (low..high).prop_map(|exponent| 10_f64.powf(exponent))
+}
+
+/// The kernel as a closure, which hides its monomials and its definiteness.
+pub fn opaque(kernel: impl Kernel<f64> + Clone) -> impl Kernel<f64> + Clone {
+    move |x: ArrayView1<f64>, y: ArrayView1<f64>| kernel.eval(x, y)
 }
 
 pub fn column(values: &[f64]) -> Array2<f64> {

@@ -57,6 +57,31 @@ fn follows_the_units_of_x() {
 }
 
 #[test]
+fn ignores_the_units_of_y() {
+    let choose =
+        |unit: f64| tuned().choose(&wave(60, 2, 0.3, 1).map_targets(|y| y * unit)).unwrap().1.best;
+    for unit in [1e-200, 1e200] {
+        assert_eq!(
+            (choose(unit).sigma, choose(unit).lambda),
+            (choose(1.0).sigma, choose(1.0).lambda)
+        );
+    }
+}
+
+#[test]
+fn on_features_it_measures_the_model_that_will_be_fitted() {
+    let table = wave(1700, 2, 0.3, 1);
+    let (ridge, choice) =
+        KernelRidge::params(Rbf::default()).basis(Fourier::new(12)).tuned().choose(&table).unwrap();
+    assert_eq!((choice.trials[0].rows, choice.best.rows), (1500, 1700));
+    assert_close(
+        &ridge.leave_one_out(&table, &[choice.best.lambda]).unwrap(),
+        &array![choice.best.error],
+        1e-8,
+    );
+}
+
+#[test]
 fn is_not_fooled_by_copied_rows_or_by_discrete_data() {
     let table = wave(60, 2, 0.5, 1);
     let tripled = copies(&table.clone().with_weights(Array1::from_elem(60, 3.0)));
@@ -70,6 +95,14 @@ fn is_not_fooled_by_copied_rows_or_by_discrete_data() {
         (0..300).map(|row| f64::from(row % 100 < 10 + 40 * (row / 100))).collect();
     let model = tuned().fit(&line(&doses, &responses)).unwrap();
     assert_close(&model.predict(&column(&[0.0, 1.0, 2.0])), &array![0.1, 0.5, 0.9], 0.02);
+
+    // A price list: every row of a plan is the same.
+    for (plans, rows) in [(3, 9), (30, 600)] {
+        let plan: Vec<_> = (0..rows).map(|row| f64::from(row % plans)).collect();
+        let table =
+            line(&plan, &Vec::from_iter(plan.iter().map(|plan| (plan * plan * 7.0) % 11.0)));
+        assert_close(&tuned().fit(&table).unwrap().predict(&table), table.targets(), 1e-3);
+    }
 }
 
 #[test]
@@ -77,12 +110,18 @@ fn keeps_what_it_is_told_to() {
     let (ridge, table) =
         (KernelRidge::params(Rbf::with_sigma(0.3)).lambda(0.123), wave(60, 2, 0.3, 1));
     let model = ridge.clone().tuned().keep_sigma().fit(&table).unwrap();
-    assert_eq!((model.model().basis().kernel().sigma(), model.choice().best.sigma), (0.3, None));
+    assert_eq!(model.choice().best.sigma, None);
+    assert_eq!(
+        model.predict(&table),
+        ridge.clone().lambda(model.choice().best.lambda).fit(&table).unwrap().predict(&table)
+    );
     assert_ne!(model.choice().best.lambda, 0.123);
 
     let model = ridge.tuned().keep_lambda().fit(&table).unwrap();
     assert_eq!(model.choice().best.lambda, 0.123);
-    assert_eq!(Some(model.model().basis().kernel().sigma()), model.choice().best.sigma);
+    let chosen =
+        KernelRidge::params(Rbf::with_sigma(model.choice().best.sigma.unwrap())).lambda(0.123);
+    assert_eq!(model.predict(&table), chosen.fit(&table).unwrap().predict(&table));
     assert_ne!(model.choice().best.sigma, Some(0.3));
 }
 

@@ -1,8 +1,8 @@
 use std::ops::Deref;
 
-use linfa::dataset::{Dataset, TargetDim};
+use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
 use linfa::traits::{Predict, PredictInplace};
-use ndarray::{Array, Array2, Axis, Dimension, RemoveAxis};
+use ndarray::{Array, Array2, ArrayBase, Axis, Data, Dimension, Ix2, RemoveAxis};
 use rayon::prelude::*;
 
 use crate::{BootstrapError, Draws, InputError};
@@ -23,6 +23,9 @@ pub trait Ensemble: Sync {
 
 /// An [`Ensemble`] whose members predict an `Array<Y, I>` from records of `F`.
 pub trait PredictEnsemble<F, Y, I: Dimension>: Ensemble {
+    /// Member 0's predictions.
+    fn predict_estimate(&self, records: &Array2<F>) -> Result<Array<Y, I>, InputError>;
+
     /// Every member's predictions, along a new last axis.
     fn predict_members(&self, records: &Array2<F>) -> Result<Array<Y, I::Larger>, InputError>;
 }
@@ -44,6 +47,10 @@ where
     M: PredictInplace<Array2<F>, Array<Y, I>> + Sync,
     I::Larger: RemoveAxis,
 {
+    fn predict_estimate(&self, records: &Array2<F>) -> Result<Array<Y, I>, InputError> {
+        Ok(self[0].predict(records))
+    }
+
     fn predict_members(&self, records: &Array2<F>) -> Result<Array<Y, I::Larger>, InputError> {
         let predictions: Vec<Array<Y, I>> =
             self.par_iter().map(|model| model.predict(records)).collect();
@@ -65,11 +72,14 @@ pub trait SharedFit {
     /// What holds its replicates, for targets of dimension `I`.
     type Ensemble<I: TargetDim>: Ensemble;
 
-    /// Fits the original and every replicate, by way of [`Draws::fit_each`]. The dataset has finite
-    /// records, and no rows of weight 0.
+    /// Fits the original and every replicate, by way of [`Draws::fit_each`]. The draws number the
+    /// [`weighted_rows`](crate::weighted_rows) of the dataset.
     fn fit_shared<I: TargetDim>(
         &self,
-        dataset: &Dataset<Self::Float, Self::Float, I>,
+        dataset: &DatasetBase<
+            ArrayBase<impl Data<Elem = Self::Float>, Ix2>,
+            impl AsTargets<Elem = Self::Float, Ix = I>,
+        >,
         draws: &Draws,
     ) -> Result<Self::Ensemble<I>, BootstrapError<Self::Error>>;
 }

@@ -1,13 +1,13 @@
 use std::ops::Deref;
 
 use linfa::Float;
-use linfa::traits::{Predict, PredictInplace};
-use ndarray::{ArrayBase, ArrayView2, Data, Ix2};
+use linfa::traits::PredictInplace;
+use ndarray::{Array, ArrayBase, ArrayView2, Data, Dimension, Ix2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::rows::check_finite;
-use crate::{BootstrapParams, Distribution, Ensemble, InputError};
+use crate::{BootstrapParams, Distribution, Ensemble, InputError, PredictEnsemble};
 
 /// A model fitted to the data, and again to each of many resamples of it.
 ///
@@ -43,17 +43,17 @@ impl<E: Ensemble> Bootstrap<E> {
         (1..self.models.members()).map(|index| self.models.member(index))
     }
 
-    /// The original fit's predictions, or the error that `predict` would panic with for records of
-    /// the wrong width or not finite. What the model inside cannot do is up to its own `predict`.
-    pub fn try_predict<D: Data<Elem: Float>, Y>(
+    /// The original fit's predictions, or an error where `predict` would panic. An estimator
+    /// without a [`SharedFit`](crate::SharedFit) can still panic for reasons of its own.
+    pub fn try_predict<F: Float, Y, I: Dimension>(
         &self,
-        records: &ArrayBase<D, Ix2>,
-    ) -> Result<Y, InputError>
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array<Y, I>, InputError>
     where
-        E::Model: PredictInplace<ArrayBase<D, Ix2>, Y>,
+        E: PredictEnsemble<F, Y, I>,
     {
         self.check_records(records.view())?;
-        Ok(self.estimate().predict(records))
+        self.models.predict_estimate(&records.as_standard_layout().into_owned())
     }
 
     pub(crate) fn check_records<F: Float>(&self, records: ArrayView2<F>) -> Result<(), InputError> {

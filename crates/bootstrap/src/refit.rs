@@ -7,7 +7,7 @@ use linfa::traits::Fit;
 use linfa::{Float, ParamGuard};
 use ndarray::{Array, Array2, ArrayBase, Data, Ix2};
 
-use crate::rows::{population, select};
+use crate::rows::{population, select, weighted_rows};
 use crate::{Bootstrap, BootstrapError, BootstrapParams, BootstrapValidParams, Draws, SharedFit};
 
 impl<F, D, T, P, E> Fit<ArrayBase<D, Ix2>, T, BootstrapError<E>> for BootstrapValidParams<P>
@@ -47,9 +47,7 @@ impl<P: SharedFit> BootstrapParams<P> {
         T: AsTargets<Elem = P::Float>,
     {
         let params = self.check_ref()?;
-        let population = population(dataset)?;
-        let draws = Draws::new(params, population.records.nrows());
-        let models = params.estimator.fit_shared(&population, &draws)?;
-        Ok(Bootstrap::new(models, population.records.ncols()))
+        let draws = Draws::new(params, weighted_rows(dataset)?.len());
+        Ok(Bootstrap::new(params.estimator.fit_shared(dataset, &draws)?, dataset.records.ncols()))
     }
 }

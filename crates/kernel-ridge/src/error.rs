@@ -23,9 +23,25 @@ pub enum RidgeError {
     /// λ cancels a negative eigenvalue of an indefinite kernel.
     #[error("lambda = {0:?} cancels a negative eigenvalue of the kernel matrix; choose another")]
     Singular(f64),
-    /// The targets are too large for the float type.
-    #[error("the fit overflows the float type; scale the targets down")]
+    /// The data is too large for the float type.
+    #[error("the fit overflows the float type; scale the columns, targets or weights nearer to 1")]
     Overflow,
+    /// Batches were given to a basis with a function per row.
+    #[error("fitting in batches needs features; set a basis such as Fourier or Nystroem")]
+    NeedsFeatures,
+    /// A batch has another number of targets than the first.
+    #[error("the batch has {found} targets where {expected} are expected")]
+    Targets {
+        /// The targets of the first batch.
+        expected: usize,
+        /// The targets given.
+        found: usize,
+    },
+    /// Sums over different features cannot be added.
+    #[error(
+        "these normal equations have different bases or targets; start both from clones of one"
+    )]
+    OtherBasis,
     /// A loaded model contradicts itself.
     #[error("the model is damaged: {0}; fit it again")]
     Damaged(&'static str),

@@ -8,7 +8,7 @@ use ndarray::{ArrayBase, Data, Ix2};
 use crate::params::Settings;
 use crate::sample::Sample;
 use crate::system::{Solution, System};
-use crate::{KernelRidge, KernelRidgeValidParams, RidgeError, direct};
+use crate::{KernelRidge, KernelRidgeValidParams, RidgeError, dual, primal};
 
 impl<F, K, B, D, T> Fit<ArrayBase<D, Ix2>, T, RidgeError> for KernelRidgeValidParams<F, K, B>
 where
@@ -21,7 +21,7 @@ where
     type Object = KernelRidge<F, K, B, T::Ix>;
 
     fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, T>) -> Result<Self::Object, RidgeError> {
-        let sample = Sample::new(dataset, &self.kernel)?;
+        let sample = Sample::new(dataset, self.kernel.columns())?;
         let basis = self.fit_basis(&sample)?;
         let solution = solve(&basis, &sample, &sample.all_rows(), &self.settings)?;
         Ok(KernelRidge::new(Arc::new(basis), solution))
@@ -43,8 +43,11 @@ pub(crate) fn solve<F: Real>(
     settings: &Settings,
 ) -> Result<Solution<F>, RidgeError> {
     let system = System::new(sample, rows, settings.intercept);
-    let solution = match basis.form() {
-        Form::Dual(kernel) => system.spread(direct::solve(&system, kernel, settings)?),
+    let solution = match basis.form()? {
+        Form::Dual(kernel) => {
+            dual::solve(&system, kernel, settings)?.spread(&system.sites, basis.size())
+        }
+        Form::Primal(features) => primal::solve(&system, &features, settings)?,
     };
     system.restore(solution)
 }

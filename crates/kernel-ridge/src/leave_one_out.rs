@@ -1,21 +1,31 @@
+use std::collections::HashSet;
+
 use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
-use mercer_kernels::{Kernel, Real};
-use ndarray::{Array1, Array2, ArrayBase, Data, Ix2};
+use mercer_kernels::{Basis, FittedBasis, Form, Kernel, Linear, Real};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2};
 
-use crate::params::check_lambda;
+use crate::dual::spectrum::Spectrum;
+use crate::params::{Settings, check_lambda};
+use crate::primal::{self, path::Path};
 use crate::sample::Sample;
-use crate::spectrum::Spectrum;
 use crate::system::System;
 use crate::{KernelRidgeParams, RidgeError};
 
-impl<F: Real, K: Kernel<F> + Clone> KernelRidgeParams<F, K> {
+/// A row that occurs more often than this is a common case, not a slip or a resample's copy.
+const MOST_COPIES: usize = 8;
+/// With no more values than this in any column, equal records are to be expected.
+const FEW_LEVELS: usize = 16;
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     /// The mean squared leave-one-out error at each of `lambdas`, from one eigendecomposition.
     ///
-    /// Each row is predicted by the model fitted without it. The mean is weighted, and runs over
-    /// all targets. Exact copies of a row leave with it, since a copy would give its target away.
-    /// But where the same record also occurs with other targets, it is being measured repeatedly,
-    /// and its rows leave one at a time.
+    /// Each row, with its whole weight, is predicted by the model fitted without it on the same
+    /// basis. The mean is weighted, and runs over all targets.
+    ///
+    /// Exact copies of a row leave with it, since a copy would give its target away. Equal rows are
+    /// not taken for copies where they can arise by chance: if their record also occurs with other
+    /// targets, or more than 8 times, or if no column has more than 16 values.
     pub fn leave_one_out(
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
@@ -23,17 +33,17 @@ impl<F: Real, K: Kernel<F> + Clone> KernelRidgeParams<F, K> {
     ) -> Result<Array1<f64>, RidgeError> {
         let params = self.check_ref()?;
         lambdas.iter().try_for_each(|&lambda| check_lambda::<F>(lambda))?;
-        let sample = Sample::new(dataset, &params.kernel)?;
-        let kernel = sample.working_kernel(&params.kernel, params.settings.intercept);
+        let sample = Sample::new(dataset, params.kernel.columns())?;
         let holdout = Holdout::new(&sample, sample.all_rows(), params.settings.intercept)?;
-        let spectrum = Spectrum::new(&holdout.system, &kernel, params.settings.budget)?;
-        if let Some(&lambda) = lambdas.iter().find(|&&lambda| spectrum.is_singular(lambda)) {
-            return Err(RidgeError::Singular(lambda));
-        }
-        let errors = spectrum.influences(lambdas).map(|influence| holdout.error(&influence));
-        errors
-            .map(|error| if error.is_finite() { Ok(error) } else { Err(RidgeError::Overflow) })
-            .collect()
+        let errors =
+            holdout.errors(&params.fit_basis(&sample)?, &params.settings, |_| lambdas.to_vec())?;
+        let absolute = |(error, &lambda): (Option<f64>, _)| match holdout
+            .absolute(error.ok_or(RidgeError::Singular(lambda))?)
+        {
+            error if error.is_finite() => Ok(error),
+            _ => Err(RidgeError::Overflow),
+        };
+        errors.into_iter().zip(lambdas).map(absolute).collect()
     }
 }
 
@@ -45,13 +55,48 @@ pub(crate) struct Influence {
     pub(crate) units: Array1<f64>,
 }
 
+/// Each site's 1 - leverage, and its residual for each target, as sums over eigenvectors. There is a
+/// column per λ, still to be multiplied by λ, and a last one for the null space, which no λ fits.
+pub(crate) struct Parts {
+    pub(crate) complements: Array2<f64>,
+    pub(crate) residuals: Vec<Array2<f64>>,
+}
+
+impl Parts {
+    /// A site with no more than `least_null_share` in the null space is taken to have none.
+    pub(crate) fn influences(&self, lambdas: &[f64], least_null_share: f64) -> Vec<Influence> {
+        let (order, null) = (self.complements.nrows(), lambdas.len());
+        let has_null = self.complements.column(null).mapv(|share| share > least_null_share);
+        let influence = |(k, &lambda): (usize, &f64)| {
+            let at = |parts: &Array2<f64>, site: usize| {
+                if has_null[site] {
+                    parts[[site, null]] + lambda * parts[[site, k]]
+                } else {
+                    parts[[site, k]]
+                }
+            };
+            Influence {
+                residuals: Array2::from_shape_fn((order, self.residuals.len()), |(site, t)| {
+                    at(&self.residuals[t], site)
+                }),
+                complements: Array1::from_shape_fn(order, |site| at(&self.complements, site)),
+                units: has_null.mapv(|has_null| if has_null { 1.0 } else { lambda }),
+            }
+        };
+        lambdas.iter().enumerate().map(influence).collect()
+    }
+}
+
 /// A system, and the rows that are left out of it in turn.
 pub(crate) struct Holdout<'a, F: Real> {
     pub(crate) system: System<'a, F>,
+    sample: &'a Sample<'a, F>,
     /// Each row with its equation.
     rows: Vec<(usize, usize)>,
-    /// Whether all the rows of an equation have the same targets, and so leave together.
+    /// Whether the rows of an equation are one row or copies of it, and so leave together.
     copies: Vec<bool>,
+    /// The size of the targets, in which errors are measured so that their squares stay in range.
+    unit: f64,
 }
 
 impl<'a, F: Real> Holdout<'a, F> {
@@ -66,17 +111,67 @@ impl<'a, F: Real> Holdout<'a, F> {
         }
         let equation = |row: usize| system.sites.partition_point(|&site| site < sample.sites[row]);
         let rows: Vec<_> = rows.into_iter().map(|row| (row, equation(row))).collect();
-        let (mut copies, mut firsts) = (vec![true; system.order()], vec![None; system.order()]);
+
+        let most_copies = if is_coarse(system.points.view()) { 1 } else { MOST_COPIES };
+        let (mut copies, mut seen, mut unit) =
+            (vec![true; system.order()], vec![None; system.order()], f64::MIN_POSITIVE);
         for &(row, i) in &rows {
+            let (first, count) = seen[i].get_or_insert((row, 0));
+            *count += 1;
             copies[i] &=
-                sample.targets.row(*firsts[i].get_or_insert(row)) == sample.targets.row(row);
+                *count <= most_copies && sample.targets.row(*first) == sample.targets.row(row);
+            unit = (sample.targets.row(row).iter().zip(&system.offset))
+                .fold(unit, |unit, (y, offset)| unit.max((y.widen() - offset).abs()));
         }
-        Ok(Self { system, rows, copies })
+        Ok(Self { system, sample, rows, copies, unit })
+    }
+
+    /// The error at each λ, or `None` where the system is singular. `choose` gives the λs, once it
+    /// is told the least and the greatest size of the matrix that they are added to.
+    pub(crate) fn errors(
+        &self,
+        basis: &dyn FittedBasis<F>,
+        settings: &Settings,
+        choose: impl FnOnce((f64, f64)) -> Vec<f64>,
+    ) -> Result<Vec<Option<f64>>, RidgeError> {
+        let features = match basis.form()? {
+            Form::Dual(kernel) => return self.by_spectrum(&self.system, kernel, settings, choose),
+            Form::Primal(features) => features,
+        };
+        if let Some(on_features) = primal::with_feature_rows(&self.system, &features, settings)? {
+            return self.by_spectrum(&on_features, &Linear::new(), settings, choose);
+        }
+        let path = Path::new(&self.system, features, settings)?;
+        Ok(path
+            .influences(&choose(path.sizes()))?
+            .iter()
+            .map(|influence| Some(self.error(influence)))
+            .collect())
+    }
+
+    fn by_spectrum<G: Real>(
+        &self,
+        system: &System<G>,
+        kernel: &dyn Kernel<G>,
+        settings: &Settings,
+        choose: impl FnOnce((f64, f64)) -> Vec<f64>,
+    ) -> Result<Vec<Option<f64>>, RidgeError> {
+        if settings.report(0, 1).is_break() {
+            return Err(RidgeError::Cancelled);
+        }
+        let spectrum = Spectrum::new(system, kernel, settings.budget)?;
+        let lambdas = choose((spectrum.norm, spectrum.norm));
+        let influences = spectrum.influences(&lambdas).into_iter().zip(&lambdas);
+        Ok(influences
+            .map(|(influence, &lambda)| {
+                (!spectrum.is_singular(lambda)).then(|| self.error(&influence))
+            })
+            .collect())
     }
 
     /// The mean squared error: a row's residual over 1 - its leverage is its error when left out.
     pub(crate) fn error(&self, influence: &Influence) -> f64 {
-        let (system, sample) = (&self.system, self.system.sample);
+        let (system, sample) = (&self.system, self.sample);
         let mut sum = 0.0;
         for &(row, i) in &self.rows {
             let (unit, complement) = (influence.units[i], influence.complements[i]);
@@ -91,9 +186,23 @@ impl<'a, F: Real> Holdout<'a, F> {
                         - system.targets[[i, t]] * scale;
                     (from_mean + unit * residual) / (1.0 - share + share * unit * complement)
                 };
-                sum += sample.weights[row] * error * error;
+                sum += sample.weights[row] * (error / self.unit).powi(2);
             }
         }
         sum / system.weights.sum() / system.scale.len() as f64
     }
+
+    /// One of these errors in the units of the targets.
+    pub(crate) fn absolute(&self, error: f64) -> f64 {
+        error * self.unit * self.unit
+    }
+}
+
+fn is_coarse<F: Real>(points: ArrayView2<F>) -> bool {
+    points.columns().into_iter().all(|column| {
+        let mut levels = HashSet::new();
+        column
+            .iter()
+            .all(|value| !levels.insert(value.widen().to_bits()) || levels.len() <= FEW_LEVELS)
+    })
 }

@@ -23,20 +23,25 @@
 //! # Ok::<(), mercer_kernel_ridge::RidgeError>(())
 //! ```
 
-mod direct;
+mod batches;
+mod descent;
+mod dual;
 mod ensemble;
 mod error;
 mod fit;
 mod leave_one_out;
 mod model;
 mod params;
+mod primal;
 mod sample;
-mod spectrum;
+mod solver;
 mod system;
 mod tuner;
 
+pub use batches::NormalEquations;
 pub use ensemble::RidgeEnsemble;
 pub use error::RidgeError;
 pub use model::KernelRidge;
 pub use params::{KernelRidgeParams, KernelRidgeValidParams};
+pub use solver::{Solved, Solver, Stop};
 pub use tuner::{Choice, RidgeTuner, RidgeValidTuner, Trial, TunedRidge};

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::system::Solution;
-use crate::{KernelRidgeParams, RidgeError};
+use crate::{KernelRidgeParams, RidgeError, Solved};
 
 /// A fitted ridge model: a basis, a coefficient matrix and an intercept.
 ///
@@ -23,6 +23,8 @@ pub struct KernelRidge<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
     coefficients: Array2<F>,
     intercept: Array1<F>,
     #[serde(skip)]
+    solved: Option<Solved>,
+    #[serde(skip)]
     targets: PhantomData<I>,
 }
 
@@ -34,20 +36,33 @@ impl<F: Real, K: Kernel<F> + Clone> KernelRidge<F, K> {
 }
 
 impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
-    pub(crate) fn new(
+    pub(crate) fn from_parts(
         basis: Arc<B::Fitted>,
-        Solution { coefficients, intercept }: Solution<F>,
+        coefficients: Array2<F>,
+        intercept: Array1<F>,
     ) -> Self {
-        Self { basis, coefficients, intercept, targets: PhantomData }
+        Self { basis, coefficients, intercept, solved: None, targets: PhantomData }
     }
 
-    /// The functions that the model combines. For [`Exact`], their centres are the distinct
-    /// training rows of positive weight, in order of first appearance.
+    pub(crate) fn new(
+        basis: Arc<B::Fitted>,
+        Solution { coefficients, intercept, solved }: Solution<F>,
+    ) -> Self {
+        Self { solved: Some(solved), ..Self::from_parts(basis, coefficients, intercept) }
+    }
+
+    /// The functions that the model combines.
     pub fn basis(&self) -> &B::Fitted {
         &self.basis
     }
 
-    /// α: a row for each basis function, and a column for each target.
+    /// Which solver gave the fit, and in how many iterations. It is not saved, and the members of a
+    /// bootstrap do not have it.
+    pub fn solved(&self) -> Option<Solved> {
+        self.solved
+    }
+
+    /// A row for each basis function, and a column for each target.
     pub fn coefficients(&self) -> ArrayView2<'_, F> {
         self.coefficients.view()
     }
@@ -114,7 +129,13 @@ where
 impl<F: Real, K, B: Basis<F, K>, I> Clone for KernelRidge<F, K, B, I> {
     fn clone(&self) -> Self {
         let (coefficients, intercept) = (self.coefficients.clone(), self.intercept.clone());
-        Self { basis: Arc::clone(&self.basis), coefficients, intercept, targets: PhantomData }
+        Self {
+            basis: Arc::clone(&self.basis),
+            coefficients,
+            intercept,
+            solved: self.solved,
+            targets: PhantomData,
+        }
     }
 }
 

@@ -1,10 +1,12 @@
 use std::marker::PhantomData;
+use std::ops::ControlFlow;
 
 use linfa::ParamGuard;
 use mercer_bootstrap::Observer;
 use mercer_kernels::{Basis, Budget, Exact, Kernel, Real};
+use serde::{Deserialize, Serialize};
 
-use crate::{RidgeError, RidgeTuner};
+use crate::{RidgeError, RidgeTuner, Solver};
 
 /// The settings of a ridge fit, from [`KernelRidge::params`](crate::KernelRidge::params).
 ///
@@ -13,6 +15,7 @@ use crate::{RidgeError, RidgeTuner};
 /// | [`lambda`](Self::lambda) | 1 | 0 ≤ λ < ∞ |
 /// | [`intercept`](Self::intercept) | on | |
 /// | [`basis`](Self::basis) | [`Exact`] | any [`Basis`] for the kernel |
+/// | [`solver`](Self::solver) | [`Solver::Auto`] | |
 /// | [`memory`](Self::memory) | three quarters of what is free | |
 /// | [`observer`](Self::observer) | none | |
 #[derive(Debug, Clone)]
@@ -28,12 +31,22 @@ pub struct KernelRidgeValidParams<F, K, B = Exact> {
 }
 
 /// What the solvers need besides the kernel and the data.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub(crate) lambda: f64,
     pub(crate) intercept: bool,
+    #[serde(skip)]
+    pub(crate) solver: Solver,
+    #[serde(skip)]
     pub(crate) budget: Budget,
+    #[serde(skip)]
     pub(crate) observer: Observer,
+}
+
+impl Settings {
+    pub(crate) fn report(&self, done: usize, total: usize) -> ControlFlow<()> {
+        self.observer.report("fitting", done, Some(total))
+    }
 }
 
 impl<F, K> KernelRidgeParams<F, K> {
@@ -41,6 +54,7 @@ impl<F, K> KernelRidgeParams<F, K> {
         let settings = Settings {
             lambda: 1.0,
             intercept: true,
+            solver: Solver::Auto,
             budget: Budget::default(),
             observer: Observer::default(),
         };
@@ -69,6 +83,12 @@ impl<F: Real, K, B> KernelRidgeParams<F, K, B> {
         KernelRidgeParams(KernelRidgeValidParams { kernel, basis, settings, float })
     }
 
+    /// How the equations are solved.
+    pub fn solver(mut self, solver: Solver) -> Self {
+        self.0.settings.solver = solver;
+        self
+    }
+
     /// The most memory that the fit's large matrices may take.
     pub fn memory(mut self, budget: Budget) -> Self {
         self.0.settings.budget = budget;
@@ -94,6 +114,9 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for KernelRidgeParams<F, K, B> {
     fn check_ref(&self) -> Result<&Self::Checked, RidgeError> {
         check_lambda::<F>(self.0.settings.lambda)?;
         self.0.kernel.check()?;
+        if let Solver::GradientDescent(stop) = self.0.settings.solver {
+            stop.check()?;
+        }
         Ok(&self.0)
     }
 

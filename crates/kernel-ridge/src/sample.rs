@@ -23,14 +23,14 @@ pub(crate) struct Sample<'a, F: Real> {
 impl<'a, F: Real> Sample<'a, F> {
     pub(crate) fn new(
         dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
-        kernel: &dyn Kernel<F>,
+        columns: Option<usize>,
     ) -> Result<Self, RidgeError> {
         let (records, targets) = (dataset.records.view(), as_columns(dataset.targets.as_targets()));
         let kept = weighted_rows(dataset)?;
         if targets.ncols() == 0 {
             return Err(RidgeError::NoTargets);
         }
-        points::check(records, kernel.columns())?;
+        points::check(records, columns)?;
         points::check_finite("targets", targets)?;
 
         let Distinct { firsts, groups } = Distinct::among(records, kept.iter().copied());
@@ -68,6 +68,11 @@ impl<'a, F: Real> Rows<'a, F> {
             _ => points::select(matrix, rows).into_raw_vec_and_offset().0.into(),
         };
         Self { entries, shape: (rows.len(), matrix.ncols()) }
+    }
+
+    pub(crate) fn owned(matrix: Array2<F>) -> Self {
+        assert!(matrix.is_standard_layout());
+        Self { shape: matrix.dim(), entries: matrix.into_raw_vec_and_offset().0.into() }
     }
 
     pub(crate) fn view(&self) -> ArrayView2<'_, F> {

@@ -1,16 +1,17 @@
 use mercer_kernels::{Kernel, KernelError, Real, points, tiles};
-use mercer_linalg::{Budget, LinalgError, Tiled, first_non_finite};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use mercer_linalg::{Budget, Tiled};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
-use crate::RidgeError;
 use crate::sample::{Rows, Sample};
+use crate::{RidgeError, Solved};
 
 /// The regression problem for some rows of a sample, with one equation per site.
 ///
 /// Rows at one site act exactly as a single row with their total weight and their mean target.
 /// Merging them shrinks the matrix, and removes the singularity that duplicates cause at λ = 0.
 pub(crate) struct System<'a, F: Real> {
-    pub(crate) sample: &'a Sample<'a, F>,
+    /// Where each equation's site first appears in the dataset, for messages.
+    first_rows: Vec<usize>,
     /// The sample's sites that occur, rising.
     pub(crate) sites: Vec<usize>,
     pub(crate) points: Rows<'a, F>,
@@ -26,6 +27,20 @@ pub(crate) struct System<'a, F: Real> {
 pub(crate) struct Solution<F = f64> {
     pub(crate) coefficients: Array2<F>,
     pub(crate) intercept: Array1<F>,
+    pub(crate) solved: Solved,
+}
+
+impl Solution {
+    /// In the precision of the model.
+    pub(crate) fn narrow<F: Real>(self) -> Result<Solution<F>, RidgeError> {
+        let (coefficients, intercept) =
+            (self.coefficients.mapv(F::cast), self.intercept.mapv(F::cast));
+        if coefficients.iter().chain(&intercept).all(|value| value.is_finite()) {
+            Ok(Solution { coefficients, intercept, solved: self.solved })
+        } else {
+            Err(RidgeError::Overflow)
+        }
+    }
 }
 
 impl<'a, F: Real> System<'a, F> {
@@ -55,7 +70,45 @@ impl<'a, F: Real> System<'a, F> {
         let scale =
             centred.fold_axis(Axis(0), f64::MIN_POSITIVE, |largest, y| largest.max(y.abs()));
         let points = Rows::select(sample.points.view(), &sites);
-        Self { sample, sites, points, weights, targets: centred / &scale, offset, scale, intercept }
+        let first_rows = sites.iter().map(|&site| sample.first_rows[site]).collect();
+        Self {
+            first_rows,
+            sites,
+            points,
+            weights,
+            targets: centred / &scale,
+            offset,
+            scale,
+            intercept,
+        }
+    }
+
+    /// The same problem at other coordinates for its sites.
+    pub(crate) fn with_points<'b, G: Real>(&self, points: Rows<'b, G>) -> System<'b, G> {
+        System {
+            first_rows: self.first_rows.clone(),
+            sites: self.sites.clone(),
+            points,
+            weights: self.weights.clone(),
+            targets: self.targets.clone(),
+            offset: self.offset.clone(),
+            scale: self.scale.clone(),
+            intercept: self.intercept,
+        }
+    }
+
+    /// Only these equations, rising, with their targets as they are.
+    pub(crate) fn restricted(&self, equations: &[usize]) -> System<'_, F> {
+        System {
+            first_rows: equations.iter().map(|&i| self.first_rows[i]).collect(),
+            sites: equations.iter().map(|&i| self.sites[i]).collect(),
+            points: Rows::select(self.points.view(), equations),
+            weights: self.weights.select(Axis(0), equations),
+            targets: points::select(self.targets.view(), equations),
+            offset: self.offset.clone(),
+            scale: self.scale.clone(),
+            intercept: self.intercept,
+        }
     }
 
     pub(crate) fn order(&self) -> usize {
@@ -72,16 +125,7 @@ impl<'a, F: Real> System<'a, F> {
         kernel: &dyn Kernel<F>,
         budget: Budget,
     ) -> Result<Array2<f64>, RidgeError> {
-        let widened = Tiled::new(self.order(), self.order(), |rows, columns, mut out| {
-            let mut block = Array2::zeros(out.dim());
-            kernel.block(
-                self.points.view().slice(s![rows, ..]),
-                self.points.view().slice(s![columns, ..]),
-                block.view_mut(),
-            );
-            out.zip_mut_with(&block, |out, value| *out = value.widen());
-        });
-        widened.to_dense_symmetric(budget).map_err(|error| self.blame(error))
+        self.gram(kernel).cast().to_dense_symmetric(budget).map_err(|error| self.blame(error))
     }
 
     /// Kα, in the precision that predictions will have.
@@ -89,36 +133,47 @@ impl<'a, F: Real> System<'a, F> {
         self.gram(kernel).symmetric_times(coefficients.mapv(F::cast).view()).mapv(F::widen)
     }
 
+    /// The intercept that suits a function with these values at the sites.
+    pub(crate) fn best_intercept(&self, values: impl FnOnce() -> Array2<f64>) -> Array1<f64> {
+        if self.intercept {
+            weighted_mean((&self.targets - values()).view(), self.weights.view())
+        } else {
+            Array1::zeros(self.targets.ncols())
+        }
+    }
+
     /// Names the dataset's row, not the equation, where the kernel is not finite.
-    pub(crate) fn blame(&self, error: LinalgError) -> RidgeError {
-        match error {
-            LinalgError::NotFinite { row, column } => {
-                KernelError::Overflow { row: self.sample.first_rows[self.sites[row.max(column)]] }
-                    .into()
+    pub(crate) fn blame(&self, error: impl Into<KernelError>) -> RidgeError {
+        match error.into() {
+            KernelError::Overflow { row } if row < self.order() => {
+                KernelError::Overflow { row: self.first_rows[row] }.into()
             }
             other => other.into(),
         }
     }
 
-    /// A solution for the sites here as one for all of the sample's.
-    pub(crate) fn spread(&self, solution: Solution) -> Solution {
-        let mut coefficients = Array2::zeros((self.sample.points.count(), self.targets.ncols()));
-        for (&site, row) in self.sites.iter().zip(solution.coefficients.rows()) {
-            coefficients.row_mut(site).assign(&row);
-        }
-        Solution { coefficients, ..solution }
-    }
-
     /// A solution in the units and the precision of the sample's targets.
-    pub(crate) fn restore(&self, solution: Solution) -> Result<Solution<F>, RidgeError> {
-        let coefficients = (solution.coefficients * &self.scale).mapv(F::cast);
-        let intercept = (solution.intercept * &self.scale + &self.offset).mapv(F::cast);
-        if first_non_finite(coefficients.view()).is_some()
-            || !intercept.iter().all(|b| b.is_finite())
-        {
-            return Err(RidgeError::Overflow);
+    pub(crate) fn restore(
+        &self,
+        Solution { coefficients, intercept, solved }: Solution,
+    ) -> Result<Solution<F>, RidgeError> {
+        Solution {
+            coefficients: coefficients * &self.scale,
+            intercept: intercept * &self.scale + &self.offset,
+            solved,
         }
-        Ok(Solution { coefficients, intercept })
+        .narrow()
+    }
+}
+
+impl Solution {
+    /// Coefficients for the given `rows` as coefficients for `size` functions, the rest 0.
+    pub(crate) fn spread(self, rows: &[usize], size: usize) -> Self {
+        let mut coefficients = Array2::zeros((size, self.coefficients.ncols()));
+        for (&row, values) in rows.iter().zip(self.coefficients.rows()) {
+            coefficients.row_mut(row).assign(&values);
+        }
+        Self { coefficients, ..self }
     }
 }
 

@@ -1,14 +1,14 @@
 //! Solving by factorisation. With M = K + λ/w, the equations are Mα + b = y and Σα = 0.
 
-use mercer_kernels::{Kernel, Real};
+use mercer_kernels::{Kernel, Landmarks, Real, low_rank};
 use mercer_linalg::{Cholesky, LinalgError, solve_indefinite};
 use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
 
-use crate::RidgeError;
+use super::spectrum::Spectrum;
 use crate::leave_one_out::Influence;
 use crate::params::Settings;
-use crate::spectrum::Spectrum;
 use crate::system::{Solution, System, column};
+use crate::{RidgeError, Solved, Solver, primal};
 
 /// Tries Cholesky, then a pivoted factorisation if M is indefinite. If rounding has spoilt the
 /// answer, M is singular to working precision, and the eigendecomposition takes over.
@@ -31,7 +31,38 @@ pub(crate) fn solve<F: Real>(
     if is_accurate(system, kernel, settings.lambda, &solution) {
         return Ok(solution);
     }
+    if let Some(solution) = at_low_rank(system, kernel, settings)? {
+        return Ok(solution);
+    }
     Spectrum::new(system, kernel, settings.budget)?.solve(kernel, settings.lambda)
+}
+
+/// A large singular matrix usually has a small numerical rank. Its pivots then span every function
+/// that can be told apart, and solving on them alone is far cheaper than an eigendecomposition.
+fn at_low_rank<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Option<Solution>, RidgeError> {
+    let (order, points) = (system.order(), system.points.view());
+    if order <= super::ALWAYS_DIRECT || kernel.is_psd() != Some(true) {
+        return Ok(None);
+    }
+    let pivots = {
+        let mut factor = low_rank(kernel, points.view(), None, order / 2, settings.budget)?;
+        while factor.grow()? {}
+        if factor.remaining_trace() > 0.0 {
+            return Ok(None);
+        }
+        factor.pivots().to_vec()
+    };
+    let landmarks = Landmarks::at_pivots(&kernel, points, &pivots, settings.budget)?;
+    let solution = primal::solve(
+        system,
+        &landmarks.features()?,
+        &Settings { solver: Solver::Direct, ..settings.clone() },
+    )?;
+    Ok(Some(solution.spread(&pivots, order)))
 }
 
 /// What leave-one-out needs at a single λ, in a tenth of the time of an eigendecomposition;
@@ -68,7 +99,7 @@ fn factorise<F: Real>(
     let mut matrix =
         system.gram(kernel).to_symmetric(settings.budget).map_err(|error| system.blame(error))?;
     matrix.add_diagonal(|i| F::cast(settings.lambda / system.weights[i]).min(F::max_value()));
-    match matrix.cholesky(&|done, total| settings.observer.report("fitting", done, Some(total))) {
+    match matrix.cholesky(&|done, total| settings.report(done, total)) {
         Ok(factor) => Ok(Some(factor)),
         Err(LinalgError::NotPositiveDefinite) => Ok(None),
         Err(error) => Err(error.into()),
@@ -97,7 +128,7 @@ fn eliminate_intercept<F: Real>(system: &System<F>, solved: &Array2<f64>) -> Sol
         intercept = coefficients.sum_axis(Axis(0)) / for_ones.sum();
         coefficients -= &(&for_ones.insert_axis(Axis(1)) * &intercept);
     }
-    Solution { coefficients, intercept }
+    Solution { coefficients, intercept, solved: Solved::DIRECTLY }
 }
 
 /// Whether the true residual is within ∛ε of the targets: 6e-6 in `f64`, 5e-3 in `f32`.

@@ -4,9 +4,9 @@ use mercer_kernels::{Budget, Kernel, Real};
 use mercer_linalg::{Eigen, product};
 use ndarray::{Array1, Array2, Axis, Zip, s};
 
-use crate::RidgeError;
-use crate::leave_one_out::Influence;
-use crate::system::{Solution, System, column, weighted_mean};
+use crate::leave_one_out::{Influence, Parts};
+use crate::system::{Solution, System, column};
+use crate::{RidgeError, Solved};
 
 /// A site with a smaller share in the null space has none: what is measured there is rounding.
 const LEAST_NULL_SHARE: f64 = 1e-18;
@@ -70,15 +70,8 @@ impl<'a, F: Real> Spectrum<'a, F> {
         let shrunk = &self.targets * &self.inverses(&[lambda]);
         let coefficients =
             product(self.vectors.view(), shrunk.view()) * column(&system.weights.sqrt());
-        let intercept = if system.intercept {
-            weighted_mean(
-                (&system.targets - system.fitted(kernel, &coefficients)).view(),
-                system.weights.view(),
-            )
-        } else {
-            Array1::zeros(coefficients.ncols())
-        };
-        Ok(Solution { coefficients, intercept })
+        let intercept = system.best_intercept(|| system.fitted(kernel, &coefficients));
+        Ok(Solution { coefficients, intercept, solved: Solved::DIRECTLY })
     }
 
     pub(crate) fn is_singular(&self, lambda: f64) -> bool {
@@ -86,7 +79,7 @@ impl<'a, F: Real> Spectrum<'a, F> {
     }
 
     /// What leave-one-out needs at each λ. A λ costs two products with a vector.
-    pub(crate) fn influences(&self, lambdas: &[f64]) -> impl Iterator<Item = Influence> {
+    pub(crate) fn influences(&self, lambdas: &[f64]) -> Vec<Influence> {
         // The last column picks out the null space, which no λ lets the model fit.
         let null = self.values.mapv(|value| f64::from(value == 0.0));
         let filters = ndarray::concatenate![Axis(1), self.inverses(lambdas), column(&null)];
@@ -98,24 +91,7 @@ impl<'a, F: Real> Spectrum<'a, F> {
             })
             .collect();
 
-        let (order, null) = (self.system.order(), lambdas.len());
-        lambdas.iter().enumerate().map(move |(k, &lambda)| {
-            let has_null = complements.column(null).mapv(|share| share > LEAST_NULL_SHARE);
-            let at = |parts: &Array2<f64>, site: usize| {
-                if has_null[site] {
-                    parts[[site, null]] + lambda * parts[[site, k]]
-                } else {
-                    parts[[site, k]]
-                }
-            };
-            Influence {
-                residuals: Array2::from_shape_fn((order, residuals.len()), |(site, t)| {
-                    at(&residuals[t], site)
-                }),
-                complements: Array1::from_shape_fn(order, |site| at(&complements, site)),
-                units: has_null.mapv(|has_null| if has_null { 1.0 } else { lambda }),
-            }
-        })
+        Parts { complements, residuals }.influences(lambdas, LEAST_NULL_SHARE)
     }
 
     /// 1 / (eigenvalue + λ), a column per λ, and 0 in the null space.

@@ -13,12 +13,12 @@ use crate::{Choice, KernelRidgeParams, RidgeError, TunedRidge};
 /// σ is scanned from the distance between neighbours to four times the median distance, and on past
 /// either end while the error falls. Each σ gets the whole λ path from one eigendecomposition of up
 /// to 1,500 rows. With more rows than that, the result is then refined on up to `max_rows`, since
-/// more data favours a narrower kernel.
+/// more data favours a narrower kernel. Errors are those of the ridge's own basis.
 ///
 /// | name | default | range |
 /// |---|---|---|
 /// | [`keep_sigma`](Self::keep_sigma), [`keep_lambda`](Self::keep_lambda) | both are tuned | |
-/// | [`max_rows`](Self::max_rows) | 7,000 | 2 or more |
+/// | [`max_rows`](Self::max_rows) | 7,000; 30,000 on features | 2 or more |
 /// | [`seed`](Self::seed) | 0 | any |
 #[derive(Debug, Clone)]
 pub struct RidgeTuner<F, K, B = Exact>(RidgeValidTuner<F, K, B>);
@@ -29,7 +29,7 @@ pub struct RidgeValidTuner<F, K, B = Exact> {
     pub(super) ridge: KernelRidgeParams<F, K, B>,
     pub(super) tune_sigma: bool,
     pub(super) tune_lambda: bool,
-    pub(super) max_rows: usize,
+    pub(super) max_rows: Option<usize>,
     pub(super) seed: u64,
 }
 
@@ -39,7 +39,7 @@ impl<F, K, B> RidgeTuner<F, K, B> {
             ridge,
             tune_sigma: true,
             tune_lambda: true,
-            max_rows: 7000,
+            max_rows: None,
             seed: 0,
         })
     }
@@ -58,7 +58,7 @@ impl<F, K, B> RidgeTuner<F, K, B> {
 
     /// The most distinct rows to tune on; the memory budget can lower it. The final fit uses all.
     pub fn max_rows(mut self, max_rows: usize) -> Self {
-        self.0.max_rows = max_rows;
+        self.0.max_rows = Some(max_rows);
         self
     }
 
@@ -84,7 +84,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeValidTuner<F, K, B> {
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<(KernelRidgeParams<F, K, B>, Choice), RidgeError> {
-        let choice = search(self, &Sample::new(dataset, &self.ridge.0.kernel)?)?;
+        let choice = search(self, &Sample::new(dataset, self.ridge.0.kernel.columns())?)?;
         let mut ridge = self.ridge.clone().lambda(choice.best.lambda);
         ridge.0.kernel = self.kernel_at(choice.best.sigma);
         Ok((ridge, choice))
@@ -102,12 +102,8 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for RidgeTuner<F, K, B> {
 
     fn check_ref(&self) -> Result<&Self::Checked, RidgeError> {
         self.0.ridge.check_ref()?;
-        KernelError::require(
-            self.0.max_rows >= 2,
-            "max_rows",
-            self.0.max_rows as f64,
-            "at least 2",
-        )?;
+        let max_rows = self.0.max_rows.unwrap_or(2);
+        KernelError::require(max_rows >= 2, "max_rows", max_rows as f64, "at least 2")?;
         Ok(&self.0)
     }
 

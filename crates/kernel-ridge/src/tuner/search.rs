@@ -4,18 +4,23 @@ use std::collections::HashMap;
 use std::iter::successors;
 
 use mercer_bootstrap::Observer;
-use mercer_kernels::{Basis, Kernel, Real, median_distance, neighbour_distance, points};
+use mercer_kernels::{
+    Basis, FittedBasis, Form, Kernel, Real, median_distance, neighbour_distance, points,
+};
 use mercer_linalg::{Eigen, Symmetric};
 
 use super::descent::descend;
+use crate::dual::direct;
 use crate::leave_one_out::Holdout;
 use crate::params::Settings;
 use crate::sample::Sample;
-use crate::spectrum::Spectrum;
-use crate::{Choice, RidgeError, RidgeValidTuner, Trial, direct};
+use crate::{Choice, RidgeError, RidgeValidTuner, Trial};
 
 /// The rows of the scan. An eigendecomposition of this size takes a fraction of a second.
 const SCAN_ROWS: usize = 1500;
+/// The rows to refine on by default, where the cost is cubic in them and where it is linear.
+const DUAL_ROWS: usize = 7000;
+const PRIMAL_ROWS: usize = 30_000;
 /// The most values of σ in the first pass.
 const SCAN_POINTS: i32 = 12;
 /// A smaller gain in error than this share is a tie, which goes to the smoother model.
@@ -27,37 +32,28 @@ pub(super) fn search<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
     tuner: &RidgeValidTuner<F, K, B>,
     sample: &Sample<F>,
 ) -> Result<Choice, RidgeError> {
-    let settings = &tuner.ridge.0.settings;
-    let sites = sample.points.count();
-    let order = points::sample(sites, tuner.max_rows, tuner.seed);
-    let holdout = |most: usize, bytes: fn(usize) -> u64| {
-        let mut counts =
-            successors(Some(most.min(order.len())), |&count| (count > 2).then_some(count * 9 / 10));
-        let count = counts
-            .find(|&count| settings.budget.allow(bytes(count)).is_ok())
-            .unwrap_or(order.len().min(2));
-        let mut chosen = vec![false; sites];
-        order[..count].iter().for_each(|&site| chosen[site] = true);
-        let rows = (0..sample.sites.len()).filter(|&row| chosen[sample.sites[row]]).collect();
-        Holdout::new(sample, rows, settings.intercept)
+    let settings = Settings { observer: Observer::default(), ..tuner.ridge.0.settings };
+    let mut search = Search {
+        tuner,
+        sample,
+        settings,
+        median: None,
+        scanned: HashMap::new(),
+        steps: 0,
+        trials: Vec::new(),
     };
-    let small = holdout(SCAN_ROWS, Eigen::bytes)?;
-    let large = holdout(usize::MAX, Symmetric::<F>::bytes)?;
-
-    let has_sigma = tuner.tune_sigma && tuner.ridge.0.kernel.with_bandwidth(1.0).is_some();
-    let median = has_sigma.then(|| median_distance(&small.system.points.view())).transpose()?;
-    let mut search =
-        Search { tuner, small, large, median, paths: HashMap::new(), steps: 0, trials: Vec::new() };
-    let s = search.scan()?;
-    let best = match search.refine(s)? {
+    let small = search
+        .holdout(tuner.max_rows.map_or(SCAN_ROWS, |most| most.min(SCAN_ROWS)), Eigen::bytes)?;
+    let s = search.scan(&small)?;
+    let best = match search.refine(&small, s)? {
         Some(refined) => refined,
-        None => search.path(s)?.trial,
+        None => search.scanned[&s],
     };
-    if !best.error.is_finite() {
-        return Err(RidgeError::Overflow);
+    if best.error.is_finite() {
+        Ok(Choice { best: best.trial, trials: search.trials })
+    } else {
+        Err(RidgeError::Overflow)
     }
-    search.trials.retain(|trial| trial.error.is_finite());
-    Ok(Choice { best, trials: search.trials })
 }
 
 /// The best λ for one σ.
@@ -66,125 +62,163 @@ struct Best {
     l: i32,
     /// The least `l` that a fit to all the rows can resolve.
     floor: i32,
+    /// In the holdout's own unit.
+    error: f64,
     trial: Trial,
 }
 
 struct Search<'a, F: Real, K, B> {
     tuner: &'a RidgeValidTuner<F, K, B>,
-    small: Holdout<'a, F>,
-    large: Holdout<'a, F>,
+    sample: &'a Sample<'a, F>,
+    /// The ridge's, but silent.
+    settings: Settings,
+    /// `None` if σ is not searched.
     median: Option<f64>,
-    paths: HashMap<i32, Best>,
-
+    scanned: HashMap<i32, Best>,
     steps: usize,
     trials: Vec<Trial>,
 }
 
-impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'_, F, K, B> {
+impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
+    /// The rows at up to `most` random sites, or at as many as `bytes` says the budget allows.
+    fn holdout(&self, most: usize, bytes: fn(usize) -> u64) -> Result<Holdout<'a, F>, RidgeError> {
+        let (sample, sites) = (self.sample, self.sample.points.count());
+        let mut counts =
+            successors(Some(most.min(sites)), |&count| (count > 2).then_some(count * 9 / 10));
+        let count =
+            counts.find(|&count| self.settings.budget.allow(bytes(count)).is_ok()).unwrap_or(2);
+        let mut chosen = vec![false; sites];
+        // Drawn at one length, so that a smaller holdout lies within a larger.
+        let order =
+            points::sample(sites, self.tuner.max_rows.unwrap_or(PRIMAL_ROWS), self.tuner.seed);
+        order.into_iter().take(count).for_each(|site| chosen[site] = true);
+        let rows = (0..sample.sites.len()).filter(|&row| chosen[sample.sites[row]]).collect();
+        Holdout::new(sample, rows, self.settings.intercept)
+    }
+
     /// The best `s` on the small sample.
-    fn scan(&mut self) -> Result<i32, RidgeError> {
-        let Some(median) = self.median else { return Ok(0) };
+    fn scan(&mut self, small: &Holdout<F>) -> Result<i32, RidgeError> {
+        if !self.tuner.tune_sigma || self.tuner.ridge.0.kernel.with_bandwidth(1.0).is_none() {
+            return self.scanned(small, 0).map(|_| 0);
+        }
+        let median = *self.median.insert(median_distance(&small.system.points.view())?);
         // Starting at the neighbours' distance finds structure inside clumps that lie far apart.
-        let narrowest = neighbour_distance(&self.small.system.points.view())? / 2.0;
+        let narrowest = neighbour_distance(&small.system.points.view())? / 2.0;
         let (lowest, highest) = ((4.0 * (narrowest / median).log2()).floor() as i32, 8);
         let stride = ((highest - lowest) / SCAN_POINTS + 1).max(4);
         let (mut start, mut least) = (highest, f64::INFINITY);
         for s in (lowest..=highest).rev().step_by(stride as usize) {
-            let error = self.path(s)?.trial.error;
+            let error = self.scanned(small, s)?.error;
             if error < least * (1.0 - SCAN_GAIN) {
                 (start, least) = (s, error);
             }
         }
         let strides = successors(Some(stride), |&stride| (stride > 1).then_some((stride + 1) / 2));
-        let error = |s| self.path(s).map(|best| best.trial.error);
-        Ok(descend(start, strides, SCAN_GAIN, error)?.0)
+        Ok(descend(start, strides, SCAN_GAIN, |s| self.scanned(small, s).map(|best| best.error))?.0)
     }
 
-    /// The whole λ path at `s`, from the rounding floor to where the fit is a constant.
-    fn path(&mut self, s: i32) -> Result<Best, RidgeError> {
-        if let Some(&best) = self.paths.get(&s) {
-            return Ok(best);
+    fn scanned(&mut self, small: &Holdout<F>, s: i32) -> Result<Best, RidgeError> {
+        if !self.scanned.contains_key(&s) {
+            let best = self.path(small, s)?;
+            self.scanned.insert(s, best);
         }
-        let (system, rows) = (&self.small.system, self.small.system.order());
-        let mut best = Best {
-            l: 0,
-            floor: 0,
-            trial: Trial {
-                sigma: self.sigma(s),
-                lambda: self.lambda(0),
-                error: f64::INFINITY,
-                rows,
-            },
+        Ok(self.scanned[&s])
+    }
+
+    /// The best settings near `start` on more rows, if there are more and they can be solved.
+    fn refine(&mut self, small: &Holdout<F>, start: i32) -> Result<Option<Best>, RidgeError> {
+        let most = |default| self.tuner.max_rows.unwrap_or(default);
+        if most(usize::MAX).min(self.sample.points.count()) <= small.system.order() {
+            return Ok(None);
+        }
+        let Some(basis) = self.basis(small, start)? else { return Ok(None) };
+        let is_dual = matches!(basis.form()?, Form::Dual(_));
+        let large = match is_dual {
+            true => self.holdout(most(DUAL_ROWS), Symmetric::<F>::bytes)?,
+            false => self.holdout(most(PRIMAL_ROWS), |rows| 8000 * rows as u64)?,
         };
-        if let Some(kernel) = self.kernel(s) {
-            let spectrum = Spectrum::new(system, &kernel, self.tuner.ridge.0.settings.budget)?;
-            let entry = if spectrum.norm > 0.0 { spectrum.norm / rows as f64 } else { 1.0 };
-            let sites = system.sample.points.count() as f64;
-            let resolution = f64::max(1e-10, 128.0 * F::epsilon().widen()) * sites.sqrt();
-            let grid = |share: f64| (4.0 * (entry.log10() + share.log10())).ceil() as i32;
-            best.floor = grid(resolution);
-            let ls: Vec<_> = if self.tuner.tune_lambda {
-                (best.floor..=grid(1e4 * sites)).rev().collect()
-            } else {
-                vec![0]
-            };
-            let lambdas: Vec<_> = ls.iter().map(|&l| self.lambda(l)).collect();
-            for ((&l, &lambda), influence) in
-                ls.iter().zip(&lambdas).zip(spectrum.influences(&lambdas))
-            {
-                let error = self.small.error(&influence);
-                if error < best.trial.error * (1.0 - SCAN_GAIN) && !spectrum.is_singular(lambda) {
-                    best = Best { l, trial: Trial { lambda, error, ..best.trial }, ..best };
-                }
-            }
-        }
-        self.report()?;
-        self.trials.push(best.trial);
-        self.paths.insert(s, best);
-        Ok(best)
-    }
-
-    /// The best settings near `start` on the large sample, if there is one and Cholesky serves.
-    fn refine(&mut self, start: i32) -> Result<Option<Trial>, RidgeError> {
-        if self.large.system.order() <= self.small.system.order() {
+        if large.system.order() <= small.system.order() {
             return Ok(None);
         }
         let (mut shift, mut refined) = (0, HashMap::new());
-        let strides = self.median.map(|_| 2);
-        let (s, error) = descend(start, strides, REFINE_GAIN, |s| {
-            // Good settings lie along a valley, whose course the small sample has shown.
-            let guess = self.path(s)?;
-            let best =
-                self.refine_lambda(s, Best { l: guess.floor.max(guess.l + shift), ..guess })?;
-            shift = best.l - guess.l;
-            self.trials.push(best.trial);
-            refined.insert(s, best.trial);
-            Ok::<_, RidgeError>(best.trial.error)
-        })?;
+        let descent = descend(start, self.median.map(|_| 2), REFINE_GAIN, |s| {
+            let best = if is_dual {
+                // Good settings lie along a valley, whose course the small sample has shown.
+                let guess = self.scanned(small, s)?;
+                let best =
+                    self.by_cholesky(&large, s, guess.floor.max(guess.l + shift), guess.floor)?;
+                shift = best.l - guess.l;
+                best
+            } else {
+                self.path(&large, s)?
+            };
+            refined.insert(s, best);
+            Ok(best.error)
+        });
+        // The features' eigendecomposition needs more memory than their fit, which can still go on.
+        if crate::dual::gave_way(&descent) {
+            return Ok(None);
+        }
+        let (s, error) = descent?;
         Ok(error.is_finite().then(|| refined[&s]))
     }
 
-    fn refine_lambda(&mut self, s: i32, guess: Best) -> Result<Best, RidgeError> {
-        let strides = self.tuner.tune_lambda.then_some(2);
-        let (l, error) = descend(guess.l, strides, REFINE_GAIN, |l| {
-            if l < guess.floor { Ok(f64::INFINITY) } else { self.error_on_large(s, l) }
-        })?;
-        let trial =
-            Trial { lambda: self.lambda(l), error, rows: self.large.system.order(), ..guess.trial };
-        Ok(Best { l, trial, ..guess })
+    /// The whole λ path at `s`, from the rounding floor to where the fit is a constant.
+    fn path(&mut self, holdout: &Holdout<F>, s: i32) -> Result<Best, RidgeError> {
+        let (mut grid, mut best) = (0..=0, (0, f64::INFINITY));
+        if let Some(basis) = self.basis(holdout, s)? {
+            let (rows, sites) = (holdout.system.order() as f64, self.sample.points.count() as f64);
+            let errors = holdout.errors(&basis, &self.settings, |(least, greatest)| {
+                let l = |size: f64, share: f64| {
+                    (4.0 * (if size > 0.0 { size / rows } else { 1.0 }.log10() + share.log10()))
+                        .ceil() as i32
+                };
+                if self.tuner.tune_lambda {
+                    grid = l(least, f64::max(1e-10, 128.0 * F::epsilon().widen()) * sites.sqrt())
+                        ..=l(greatest, 1e4 * sites);
+                }
+                grid.clone().rev().map(|l| self.lambda(l)).collect()
+            })?;
+            for (l, error) in grid.clone().rev().zip(errors) {
+                best = error
+                    .filter(|&error| error < best.1 * (1.0 - SCAN_GAIN))
+                    .map_or(best, |error| (l, error));
+            }
+        }
+        self.report()?;
+        Ok(self.record(holdout, s, best, *grid.start()))
     }
 
-    fn error_on_large(&mut self, s: i32, l: i32) -> Result<f64, RidgeError> {
-        let Some(kernel) = self.kernel(s) else { return Ok(f64::INFINITY) };
-        let settings = Settings {
+    /// Walks along λ from `l`. Each step is a factorisation, a tenth of an eigendecomposition.
+    fn by_cholesky(
+        &mut self,
+        holdout: &Holdout<F>,
+        s: i32,
+        l: i32,
+        floor: i32,
+    ) -> Result<Best, RidgeError> {
+        let kernel = self.kernel(s);
+        let best = descend(l, self.tuner.tune_lambda.then_some(2), REFINE_GAIN, |l| {
+            let Some(kernel) = kernel.as_ref().filter(|_| l >= floor) else {
+                return Ok(f64::INFINITY);
+            };
+            let settings = Settings { lambda: self.lambda(l), ..self.settings.clone() };
+            let error = direct::influence(&holdout.system, kernel, &settings)?
+                .map(|influence| holdout.error(&influence));
+            self.report().map(|()| error.filter(|error| error.is_finite()).unwrap_or(f64::INFINITY))
+        })?;
+        Ok(self.record(holdout, s, best, floor))
+    }
+
+    fn record(&mut self, holdout: &Holdout<F>, s: i32, (l, error): (i32, f64), floor: i32) -> Best {
+        let trial = Trial {
+            sigma: self.sigma(s),
             lambda: self.lambda(l),
-            observer: Observer::default(),
-            ..self.tuner.ridge.0.settings
+            error: holdout.absolute(error),
+            rows: holdout.system.order(),
         };
-        let influence = direct::influence(&self.large.system, &kernel, &settings)?;
-        self.report()?;
-        let error = influence.map(|influence| self.large.error(&influence));
-        Ok(error.filter(|error| error.is_finite()).unwrap_or(f64::INFINITY))
+        self.trials.extend(error.is_finite().then_some(trial));
+        Best { l, floor, error, trial }
     }
 
     fn sigma(&self, s: i32) -> Option<f64> {
@@ -192,19 +226,26 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'_, F, K, B> {
     }
 
     fn lambda(&self, l: i32) -> f64 {
-        if self.tuner.tune_lambda {
-            10_f64.powf(f64::from(l) / 4.0)
-        } else {
-            self.tuner.ridge.0.settings.lambda
-        }
+        if self.tuner.tune_lambda { 10_f64.powf(f64::from(l) / 4.0) } else { self.settings.lambda }
     }
 
     /// `None` where σ leaves the range of the float type.
     fn kernel(&self, s: i32) -> Option<K> {
-        let system = &self.small.system;
-        let kernel =
-            system.sample.working_kernel(&self.tuner.kernel_at(self.sigma(s)), system.intercept);
+        let kernel = self
+            .sample
+            .working_kernel(&self.tuner.kernel_at(self.sigma(s)), self.settings.intercept);
         kernel.check().is_ok().then_some(kernel)
+    }
+
+    fn basis(&self, holdout: &Holdout<F>, s: i32) -> Result<Option<B::Fitted>, RidgeError> {
+        let fit = |kernel| {
+            self.tuner.ridge.0.basis.fit(
+                &kernel,
+                holdout.system.points.view(),
+                self.settings.budget,
+            )
+        };
+        self.kernel(s).map(fit).transpose().map_err(|error| holdout.system.blame(error))
     }
 
     fn report(&mut self) -> Result<(), RidgeError> {

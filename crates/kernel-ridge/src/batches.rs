@@ -1,0 +1,263 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
+
+use linfa::ParamGuard;
+use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
+use linfa::traits::{FitWith, PredictInplace};
+use mercer_bootstrap::InputError;
+use mercer_kernels::{Basis, Features, FittedBasis, Form, Kernel, Real, points};
+use ndarray::{Array, Array2, ArrayBase, Data, Ix1, Ix2, s};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::model::shape;
+use crate::params::{Settings, check_lambda};
+use crate::primal::moments::{Moments, whitens_each_row};
+use crate::primal::normal::Normal;
+use crate::sample::Sample;
+use crate::system::{Solution, System};
+use crate::{KernelRidge, KernelRidgeParams, KernelRidgeValidParams, RidgeError};
+
+/// The sums that a ridge on features needs of its rows, in memory that does not grow with them.
+///
+/// Rows can be added in any batches, and sums made on other threads or machines merged, with the
+/// result of one fit to all the rows. It predicts as that fit does, solving when first asked.
+#[derive(Serialize, Deserialize)]
+#[serde(bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned"))]
+pub struct NormalEquations<F: Real, K, B: Basis<F, K>, I = Ix1> {
+    basis: Arc<B::Fitted>,
+    /// A row at which two bases are compared.
+    probe: Array2<F>,
+    moments: Moments,
+    settings: Settings,
+    #[serde(skip)]
+    solved: OnceLock<KernelRidge<F, K, B, I>>,
+    #[serde(skip)]
+    targets: PhantomData<I>,
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
+    /// Sums of no rows, with the basis chosen from `like`. Clones of them can be merged.
+    pub fn normal_equations<T: AsTargets<Elem = F>>(
+        &self,
+        like: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+    ) -> Result<NormalEquations<F, K, B, T::Ix>, RidgeError> {
+        NormalEquations::new(self.check_ref()?, like)
+    }
+}
+
+impl<'a, F, K, B, D, T> FitWith<'a, ArrayBase<D, Ix2>, T, RidgeError>
+    for KernelRidgeValidParams<F, K, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone + 'a,
+    B: Basis<F, K> + 'a,
+    D: Data<Elem = F>,
+    T: AsTargets<Elem = F, Ix: 'a>,
+{
+    type ObjectIn = Option<NormalEquations<F, K, B, T::Ix>>;
+    type ObjectOut = NormalEquations<F, K, B, T::Ix>;
+
+    /// The first batch chooses the basis. An error drops the sums, as linfa's signature forces;
+    /// [`NormalEquations::add`] keeps them.
+    fn fit_with(
+        &self,
+        so_far: Self::ObjectIn,
+        batch: &'a DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::ObjectOut, RidgeError> {
+        let mut equations = so_far.map_or_else(|| NormalEquations::new(self, batch), Ok)?;
+        equations.settings = self.settings.clone();
+        equations.add(batch)?;
+        Ok(equations)
+    }
+}
+
+impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
+    fn new(
+        params: &KernelRidgeValidParams<F, K, B>,
+        like: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
+    ) -> Result<Self, RidgeError>
+    where
+        K: Kernel<F> + Clone,
+    {
+        let sample = Sample::new(like, params.kernel.columns())?;
+        let (basis, settings) = (params.fit_basis(&sample)?, params.settings.clone());
+        let moments = Moments::empty(
+            basis.size() + sample.targets.ncols(),
+            whitens_each_row(&features(&basis)?),
+            &settings,
+        )?;
+        let probe = sample.points.view().slice(s![..1, ..]).to_owned();
+        Ok(Self {
+            basis: Arc::new(basis),
+            probe,
+            moments,
+            settings,
+            solved: OnceLock::new(),
+            targets: PhantomData,
+        })
+    }
+
+    /// Adds the rows of a batch, which may be empty. After an error the sums are as they were.
+    pub fn add(
+        &mut self,
+        batch: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F, Ix = I>>,
+    ) -> Result<(), RidgeError> {
+        let features = self.features()?;
+        let sample = match Sample::new(batch, Some(self.basis.columns())) {
+            Err(RidgeError::Dataset(InputError::NoRows)) => return Ok(()),
+            other => other?,
+        };
+        let (expected, found) = (self.targets(), sample.targets.ncols());
+        if expected != found {
+            return Err(RidgeError::Targets { expected, found });
+        }
+        let system = System::new(&sample, &sample.all_rows(), false);
+        let targets = &system.targets * &system.scale;
+        let more = Moments::summed::<F, f64>(
+            &system,
+            targets.view(),
+            &features,
+            self.moments.is_whitened,
+            &self.settings,
+        )?;
+        self.take_in(&more)
+    }
+
+    /// Adds the rows that `other` has seen. It must have the same basis, as a clone does.
+    pub fn merge(&mut self, other: &Self) -> Result<(), RidgeError> {
+        let at_probe = |side: &Self| {
+            Ok::<_, RidgeError>(
+                side.features()?.functions(self.probe.view()).to_dense(self.settings.budget)?,
+            )
+        };
+        let is_alike = self.probe.dim() == other.probe.dim()
+            && (self.basis.size(), self.moments.mean.len(), self.moments.is_whitened)
+                == (other.basis.size(), other.moments.mean.len(), other.moments.is_whitened);
+        let is_same = is_alike && {
+            let (ours, theirs) = (at_probe(self)?, at_probe(other)?);
+            (&ours - theirs).pow2().sum() <= F::epsilon().widen() * ours.pow2().sum()
+        };
+        if is_same { self.take_in(&other.moments) } else { Err(RidgeError::OtherBasis) }
+    }
+
+    fn take_in(&mut self, more: &Moments) -> Result<(), RidgeError> {
+        if !more.scatter.diag().iter().all(|sum| sum.is_finite()) {
+            return Err(RidgeError::Overflow);
+        }
+        self.moments.merge(more);
+        self.solved.take();
+        Ok(())
+    }
+
+    /// The total weight of the rows so far, which is their number if they had no weights.
+    pub fn weight(&self) -> f64 {
+        self.moments.weight
+    }
+
+    /// The model for the rows so far.
+    pub fn model(&self) -> Result<&KernelRidge<F, K, B, I>, RidgeError> {
+        if let Some(model) = self.solved.get() {
+            return Ok(model);
+        }
+        let solution =
+            self.normal()?.solve(&self.features()?, self.settings.lambda, self.settings.budget)?;
+        let model = self.model_of(solution)?;
+        Ok(self.solved.get_or_init(|| model))
+    }
+
+    /// The model at each of `lambdas`, from one eigendecomposition and no further look at the rows.
+    pub fn path(&self, lambdas: &[f64]) -> Result<Vec<KernelRidge<F, K, B, I>>, RidgeError> {
+        lambdas.iter().try_for_each(|&lambda| check_lambda::<F>(lambda))?;
+        let (normal, features, budget) = (self.normal()?, self.features()?, self.settings.budget);
+        let modes = (!normal.is_graded()).then(|| normal.modes(budget)).transpose()?;
+        let solve = |lambda| match &modes {
+            Some(modes) => Ok(normal.solution(&features, normal.weights(modes, lambda))),
+            None => normal.solve(&features, lambda, budget),
+        };
+        lambdas.iter().map(|&lambda| self.model_of(solve(lambda)?)).collect()
+    }
+
+    /// The predictions, or the error that `predict` would panic with.
+    pub fn try_predict(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array<F, I>, RidgeError> {
+        self.model()?.try_predict(records)
+    }
+
+    fn targets(&self) -> usize {
+        self.moments.mean.len().saturating_sub(self.basis.size())
+    }
+
+    /// Also checks what loading could have broken.
+    fn features(&self) -> Result<Features<'_, F>, RidgeError> {
+        self.basis.check()?;
+        check_lambda::<F>(self.settings.lambda)?;
+        let len = self.moments.mean.len();
+        let is_whole = self.targets() > 0
+            && self.moments.scatter.dim() == (len, len)
+            && self.moments.weight >= 0.0;
+        if !is_whole || points::check(self.probe.view(), Some(self.basis.columns())).is_err() {
+            return Err(RidgeError::Damaged("its sums do not match its basis"));
+        }
+        features(&*self.basis)
+    }
+
+    fn normal(&self) -> Result<Normal, RidgeError> {
+        if self.moments.weight == 0.0 {
+            return Err(InputError::NoRows.into());
+        }
+        Normal::new(self.moments.clone(), &self.features()?, self.settings.intercept)
+    }
+
+    fn model_of(&self, solution: Solution) -> Result<KernelRidge<F, K, B, I>, RidgeError> {
+        Ok(KernelRidge::new(Arc::clone(&self.basis), solution.narrow()?))
+    }
+}
+
+fn features<F: Real>(basis: &impl FittedBasis<F>) -> Result<Features<'_, F>, RidgeError> {
+    match basis.form()? {
+        Form::Primal(features) => Ok(features),
+        Form::Dual(_) => Err(RidgeError::NeedsFeatures),
+    }
+}
+
+impl<F, K, B, I, D> PredictInplace<ArrayBase<D, Ix2>, Array<F, I>> for NormalEquations<F, K, B, I>
+where
+    F: Real,
+    B: Basis<F, K>,
+    I: TargetDim,
+    D: Data<Elem = F>,
+{
+    fn predict_inplace(&self, records: &ArrayBase<D, Ix2>, targets: &mut Array<F, I>) {
+        *targets = self.try_predict(records).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    fn default_target(&self, records: &ArrayBase<D, Ix2>) -> Array<F, I> {
+        Array::zeros(shape::<I>(&[records.nrows(), self.targets()]))
+    }
+}
+
+impl<F: Real, K, B: Basis<F, K>, I> Clone for NormalEquations<F, K, B, I> {
+    fn clone(&self) -> Self {
+        Self {
+            basis: Arc::clone(&self.basis),
+            probe: self.probe.clone(),
+            moments: self.moments.clone(),
+            settings: self.settings.clone(),
+            solved: self.solved.clone(),
+            targets: PhantomData,
+        }
+    }
+}
+
+impl<F: Real, K, B: Basis<F, K>, I> fmt::Debug for NormalEquations<F, K, B, I> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("NormalEquations"))
+            .field("features", &self.basis.size())
+            .field("weight", &self.moments.weight)
+            .finish_non_exhaustive()
+    }
+}

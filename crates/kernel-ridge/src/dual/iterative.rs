@@ -1,0 +1,231 @@
+//! Conjugate gradients on (SKS + λI)a = Sy, where S = √w and α = Sa.
+//!
+//! With an intercept, everything stays orthogonal to S1, which is the constraint Σα = 0.
+
+use mercer_kernels::{Kernel, Real, low_rank};
+use mercer_linalg::{Budget, ConjugateGradient, LinalgError, LowRank, Operator, Symmetric};
+use ndarray::{Array1, Array2};
+
+use super::cost::Costs;
+use crate::params::Settings;
+use crate::solver::tolerance;
+use crate::system::{Solution, System, column};
+use crate::{RidgeError, Solved, Solver};
+
+/// The iterations allowed when there is nothing to fall back on.
+const MOST_ITERATIONS: usize = 5000;
+/// Refinement gains digits quickly or not at all.
+const MOST_REFINEMENTS: usize = 40;
+/// The rank by which the remainder's decay can be judged.
+const TELLING_RANK: f64 = 400.0;
+
+/// The Gram matrix as a product, stored or computed afresh each time.
+pub(super) struct Gram<'a, F: Real> {
+    system: &'a System<'a, F>,
+    kernel: &'a dyn Kernel<F>,
+    stored: Option<Symmetric<F>>,
+}
+
+impl<'a, F: Real> Gram<'a, F> {
+    pub(super) fn new(
+        system: &'a System<F>,
+        kernel: &'a dyn Kernel<F>,
+        store: bool,
+        settings: &Settings,
+    ) -> Result<Self, RidgeError> {
+        let stored = store.then(|| system.gram(kernel).to_symmetric(settings.budget));
+        Ok(Self {
+            system,
+            kernel,
+            stored: stored.transpose().map_err(|error| system.blame(error))?,
+        })
+    }
+
+    pub(super) fn times(&self, v: &Array2<f64>) -> Array2<f64> {
+        match &self.stored {
+            Some(matrix) => matrix.times(v.mapv(F::cast).view()).mapv(F::widen),
+            None => self.system.fitted(self.kernel, v),
+        }
+    }
+
+    fn solve(
+        &self,
+        near_inverse: Operator,
+        max_iterations: usize,
+        solver: Solver,
+        settings: &Settings,
+    ) -> Result<Solution, RidgeError> {
+        let system = self.system;
+        let roots = column(&system.weights).sqrt();
+        let constraint = system.intercept.then(|| {
+            let unit = &roots / system.weights.sum().sqrt();
+            (near_inverse(&unit), unit)
+        });
+        // Moves v along `along` until it meets the constraint.
+        let constrain = |v: Array2<f64>, along: &Array2<f64>, unit: &Array2<f64>| {
+            let amounts = unit.column(0).dot(&v) / unit.column(0).dot(&along.column(0));
+            v - along * &amounts
+        };
+        let project = |v| match &constraint {
+            Some((_, unit)) => constrain(v, unit, unit),
+            None => v,
+        };
+        let converged = ConjugateGradient {
+            operator: &|v| project(self.times(&(v * &roots)) * &roots + v * settings.lambda),
+            preconditioner: &|v| match &constraint {
+                Some((image, unit)) => project(constrain(near_inverse(v), image, unit)),
+                None => near_inverse(v),
+            },
+            tolerance: tolerance::<F>(),
+            max_iterations,
+        }
+        .solve(&project(&system.targets * &roots), &|done, total| settings.report(done, total))?;
+
+        let coefficients = converged.solution * &roots;
+        let intercept = system.best_intercept(|| self.times(&coefficients));
+        Ok(Solution {
+            coefficients,
+            intercept,
+            solved: Solved { solver, iterations: converged.iterations },
+        })
+    }
+}
+
+/// Preconditions by randomly pivoted Cholesky, and gives way if that looks dearer than `rival`.
+pub(super) fn by_low_rank<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+    rival: f64,
+) -> Result<Solution, RidgeError> {
+    let (order, costs) = (system.order(), Costs::of(system));
+    // What is left after the vectors of the iteration. A unit of rank takes a row of the factor,
+    // and a share of the small matrix that goes with it.
+    let vectors = 100 * (order * system.targets.ncols()) as u64;
+    let rank_in =
+        |bytes: u64| (bytes / (order * (size_of::<F>() + 2)) as u64).min(order as u64 / 2) as usize;
+    settings
+        .budget
+        .allow(vectors + Symmetric::<f64>::bytes(1) + (10 * order * order.min(64)) as u64)?;
+    let spare = settings.budget.limit().saturating_sub(vectors);
+    let beside_matrix = rank_in(spare.saturating_sub(Symmetric::<F>::bytes(order)));
+    let is_stored = beside_matrix >= (order / 8).clamp(1, 3000);
+    let max_rank = if is_stored { beside_matrix } else { rank_in(spare) };
+
+    let roots = system.weights.sqrt();
+    let factor =
+        low_rank(kernel, system.points.view(), Some(roots.view()), max_rank, Budget::bytes(spare));
+    let mut factor = factor.map_err(|error| system.blame(error))?;
+    let plan = Plan {
+        costs: &costs,
+        lambda: settings.lambda,
+        max_rank,
+        is_stored,
+        digits: -tolerance::<F>().log10(),
+    };
+    if !plan.grow(&mut factor, rival, settings).map_err(|error| system.blame(error))? {
+        return Err(LinalgError::NotConverged { iterations: 0, residual: 1.0 }.into());
+    }
+    let affordable = rival / costs.iteration(factor.pivots().len() as f64, is_stored);
+    let preconditioner = factor.into_preconditioner(settings.lambda, Budget::bytes(spare))?;
+    let max_iterations = MOST_ITERATIONS.min(affordable as usize);
+    Gram::new(system, kernel, is_stored, settings)?.solve(
+        &|v| preconditioner.apply(v),
+        max_iterations,
+        Solver::ConjugateGradient,
+        settings,
+    )
+}
+
+/// The trade between the rank of the preconditioner and the iterations.
+struct Plan<'a> {
+    costs: &'a Costs,
+    lambda: f64,
+    max_rank: usize,
+    is_stored: bool,
+    digits: f64,
+}
+
+impl Plan<'_> {
+    /// Grows the factor while that pays. False if even the best rank looks dearer than `rival`.
+    fn grow<F: Real>(
+        &self,
+        factor: &mut LowRank<F>,
+        rival: f64,
+        settings: &Settings,
+    ) -> Result<bool, LinalgError> {
+        let mut history = vec![(1.0, factor.remaining_trace())];
+        while factor.grow()? {
+            let (rank, trace) = (factor.pivots().len() as f64, factor.remaining_trace());
+            if settings.observer.report("preconditioning", rank as usize, None).is_break() {
+                return Err(LinalgError::Cancelled);
+            }
+            // The remainder is taken to go on falling as the power of the rank that it has lately.
+            let &(earlier, earlier_trace) =
+                history.iter().rfind(|(earlier, _)| *earlier <= 0.7 * rank).unwrap_or(&history[0]);
+            let power = ((earlier_trace / trace).ln() / (rank / earlier).ln()).clamp(0.0, 20.0);
+            history.push((rank, trace));
+            if rank < TELLING_RANK.min(self.max_rank as f64 / 4.0) {
+                continue;
+            }
+            let cost_at = |to: f64| {
+                let iterations = self.iterations(to, trace * (rank / to).powf(power));
+                self.costs.preconditioner(rank, to)
+                    + iterations * self.costs.iteration(to, self.is_stored)
+            };
+            let larger =
+                (1..).map(|k| rank * 1.1_f64.powi(k)).take_while(|&to| to <= self.max_rank as f64);
+            let (now, later) = (cost_at(rank), larger.map(cost_at).fold(f64::INFINITY, f64::min));
+            if now.min(later) + 2.0 * self.costs.product(false) > rival {
+                return Ok(false);
+            }
+            if now < later {
+                break;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Iterations grow as the root of the remainder's top eigenvalue over λ, and that eigenvalue
+    /// is some multiple of trace / rank. The constants are fitted to runs on real tables.
+    fn iterations(&self, rank: f64, trace: f64) -> f64 {
+        self.digits * (0.6 + 1.4 * (trace / rank / self.lambda).sqrt())
+    }
+}
+
+/// Whether λ stands clear of the error of an `f32` factorisation, which fits and is a saving.
+pub(super) fn refinement_should_work<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> bool {
+    let points = system.points.view();
+    let diagonal = Array1::from_iter(points.outer_iter().map(|x| kernel.eval(x, x).widen()));
+    let error =
+        f64::from(f32::EPSILON) * system.weights.dot(&diagonal) / (system.order() as f64).sqrt();
+    size_of::<F>() > size_of::<f32>()
+        && diagonal.iter().all(|entry| (1e-15..1e15).contains(entry))
+        && settings.lambda > 4.0 * error
+        && settings.budget.allow(Symmetric::<f32>::bytes(system.order())).is_ok()
+}
+
+/// Preconditions by an `f32` Cholesky factor, which takes half the time and memory of an `f64` one.
+pub(super) fn by_refinement<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Solution, RidgeError> {
+    let matrix = system.gram(kernel).cast::<f32>().to_symmetric(settings.budget);
+    let mut matrix = matrix.map_err(|error| system.blame(error))?;
+    matrix.add_diagonal(|i| ((settings.lambda / system.weights[i]) as f32).min(f32::MAX));
+    let factor = matrix.cholesky(&|done, total| settings.report(done, total))?;
+    let roots = column(&system.weights).sqrt();
+    let near_inverse =
+        |v: &Array2<f64>| factor.solve((v / &roots).mapv(|v| v as f32)).mapv(f64::from) / &roots;
+    Gram::new(system, kernel, false, settings)?.solve(
+        &near_inverse,
+        MOST_REFINEMENTS,
+        Solver::MixedPrecision,
+        settings,
+    )
+}

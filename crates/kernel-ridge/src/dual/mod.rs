@@ -1,0 +1,91 @@
+//! Solving for one coefficient per site, on the Gram matrix.
+
+mod cost;
+pub(crate) mod direct;
+mod iterative;
+pub(crate) mod spectrum;
+
+use mercer_kernels::{Kernel, KernelError, Real};
+use mercer_linalg::{LinalgError, Symmetric};
+use ndarray::Array2;
+
+use self::cost::Costs;
+use self::iterative::Gram;
+use crate::descent::Descent;
+use crate::params::Settings;
+use crate::system::{Solution, System};
+use crate::{RidgeError, Solver};
+
+/// Up to this order a direct solve takes hundredths of a second, and nothing else is tried.
+const ALWAYS_DIRECT: usize = 2000;
+
+pub(crate) fn solve<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Solution, RidgeError> {
+    let is_indefinite = kernel.is_psd() == Some(false);
+    match settings.solver {
+        Solver::Direct => direct::solve(system, kernel, settings),
+        Solver::Auto if is_indefinite => direct::solve(system, kernel, settings),
+        Solver::Auto => automatically(system, kernel, settings),
+        _ if is_indefinite => Err(KernelError::NotPsd.into()),
+        Solver::ConjugateGradient => {
+            iterative::by_low_rank(system, kernel, settings, f64::INFINITY)
+        }
+        Solver::MixedPrecision => iterative::by_refinement(system, kernel, settings),
+        Solver::GradientDescent(stop) => {
+            let gram = Gram::new(
+                system,
+                kernel,
+                settings.budget.allow(Symmetric::<F>::bytes(system.order())).is_ok(),
+                settings,
+            )?;
+            Descent {
+                system,
+                settings,
+                size: system.order(),
+                evaluate: &|v| gram.times(v),
+                pull: &Array2::clone,
+            }
+            .solve(stop)
+        }
+    }
+}
+
+/// From the likely fastest solver to the surest. Each gives way when it sees that it will lose.
+fn automatically<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Solution, RidgeError> {
+    let fits_directly = settings.budget.allow(Symmetric::<F>::bytes(system.order())).is_ok();
+    if fits_directly && system.order() <= ALWAYS_DIRECT {
+        return direct::solve(system, kernel, settings);
+    }
+    let costs = Costs::of(system);
+    let direct = if fits_directly { costs.direct() } else { f64::INFINITY };
+    let refinement = if iterative::refinement_should_work(system, kernel, settings) {
+        costs.refinement()
+    } else {
+        f64::INFINITY
+    };
+
+    let mut result = iterative::by_low_rank(system, kernel, settings, direct.min(refinement));
+    if gave_way(&result) && refinement < direct {
+        result = iterative::by_refinement(system, kernel, settings);
+    }
+    if gave_way(&result) && fits_directly {
+        return direct::solve(system, kernel, settings);
+    }
+    result
+}
+
+/// Whether the failure is the solver's, and not the problem's.
+pub(crate) fn gave_way<T>(result: &Result<T, RidgeError>) -> bool {
+    use LinalgError::{NotConverged, NotPositiveDefinite, OverBudget};
+    matches!(
+        result,
+        Err(RidgeError::Linalg(NotConverged { .. } | NotPositiveDefinite | OverBudget { .. }))
+    )
+}

@@ -1,0 +1,217 @@
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mercer_kernels::{Features, KernelError, Real};
+use mercer_linalg::{Aligned, add_upper_square, first_non_finite};
+use ndarray::parallel::prelude::*;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, Zip, s};
+use serde::{Deserialize, Serialize};
+
+use crate::RidgeError;
+use crate::params::Settings;
+use crate::system::System;
+
+/// The rows whose features are held at a time: enough for a product to run at full speed.
+const CHUNK: usize = 768;
+/// The rows that one task fills.
+const STRIP: usize = 192;
+/// The columns that one task centres.
+const PANEL: usize = 256;
+/// Below this condition number, whitening the sums at the end loses no digit that matters, and
+/// saves whitening every row.
+const MILD_CONDITION: f64 = 1e7;
+
+/// The weighted mean and scatter of rows [features, targets]: all that ridge needs of the data.
+///
+/// Each chunk is centred on its own mean before it is squared, so large means cancel nothing, and
+/// two sets of moments merge exactly.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Moments<G = f64> {
+    pub(crate) weight: f64,
+    pub(crate) mean: Array1<f64>,
+    /// Σ w (row - mean)(row - mean)ᵀ, in the upper triangle.
+    pub(crate) scatter: Array2<G>,
+    /// False if these are the moments of the basis functions, still to be whitened.
+    pub(crate) is_whitened: bool,
+}
+
+pub(crate) fn whitens_each_row<F: Real>(features: &Features<F>) -> bool {
+    features.condition() > MILD_CONDITION
+}
+
+impl Moments {
+    /// The memory that one accumulation of rows this long takes, through to its solution.
+    pub(crate) fn bytes(len: usize) -> u64 {
+        let len = len as u64;
+        len.saturating_mul(len.saturating_mul(13).saturating_add(16 * CHUNK as u64))
+    }
+
+    pub(crate) fn of<F: Real>(
+        system: &System<F>,
+        features: &Features<F>,
+        settings: &Settings,
+    ) -> Result<Self, RidgeError> {
+        Self::summed::<F, f64>(
+            system,
+            system.targets.view(),
+            features,
+            whitens_each_row(features),
+            settings,
+        )
+    }
+
+    /// The squares are summed in `G`. In `f32` that takes half the time, and serves to precondition.
+    pub(crate) fn summed<F: Real, G: Real>(
+        system: &System<F>,
+        targets: ArrayView2<f64>,
+        features: &Features<F>,
+        is_whitened: bool,
+        settings: &Settings,
+    ) -> Result<Self, RidgeError> {
+        let (order, len) = (system.order(), features.size() + targets.ncols());
+        // A small scatter has too few tiles to share out, so then the rows are shared out too.
+        let affordable = if order > 4 * CHUNK {
+            settings.budget.limit().min(100 << 20) / Self::bytes(len)
+        } else {
+            1
+        };
+        let groups = (affordable as usize).min(order / (4 * CHUNK)).clamp(1, 32);
+        let done = AtomicUsize::new(0);
+        let group = |group: usize| {
+            let rows = group * order / groups..(group + 1) * order / groups;
+            let mut moments = Moments::<G>::empty(len, is_whitened, settings)?;
+            // Rows start on a cache line, and never a power of two apart.
+            let stride = len.next_multiple_of(32) + 16;
+            let entries = (CHUNK.min(rows.len()) + 1) * stride;
+            let (mut values, mut centred) = (Aligned::new(entries), Aligned::new(entries));
+            for start in rows.clone().step_by(CHUNK) {
+                let rows = start..rows.end.min(start + CHUNK);
+                let mut chunk = values.matrix(rows.len(), stride).slice_move(s![.., ..len]);
+                fill(
+                    chunk.slice_mut(s![.., ..features.size()]),
+                    system,
+                    rows.clone(),
+                    features,
+                    is_whitened,
+                )?;
+                chunk
+                    .slice_mut(s![.., features.size()..])
+                    .assign(&targets.slice(s![rows.clone(), ..]));
+                let centred = centred.matrix(rows.len() + 1, stride).slice_move(s![.., ..len]);
+                moments.absorb(chunk.view(), system.weights.slice(s![rows.clone()]), centred);
+                if settings
+                    .report(done.fetch_add(rows.len(), Relaxed) + rows.len(), order)
+                    .is_break()
+                {
+                    return Err(RidgeError::Cancelled);
+                }
+            }
+            Ok(moments.widen())
+        };
+        let parts: Vec<_> =
+            (0..groups).into_par_iter().with_max_len(1).map(group).collect::<Result<_, _>>()?;
+        let merged = parts.into_iter().reduce(|mut sum, part| {
+            sum.merge(&part);
+            sum
+        });
+        Ok(merged.expect("there is at least one group"))
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if other.weight > 0.0 {
+            let shift = self.move_mean(&other.mean, other.weight);
+            self.scatter += &other.scatter;
+            add_upper_square(self.scatter.view_mut(), shift.view().insert_axis(Axis(0)));
+        }
+    }
+}
+
+impl<G: Real> Moments<G> {
+    pub(crate) fn empty(
+        len: usize,
+        is_whitened: bool,
+        settings: &Settings,
+    ) -> Result<Self, RidgeError> {
+        settings.budget.allow(Moments::bytes(len))?;
+        Ok(Self {
+            weight: 0.0,
+            mean: Array1::zeros(len),
+            scatter: settings.budget.zeros(len, len)?,
+            is_whitened,
+        })
+    }
+
+    /// Adds `rows`. `centred` is working space with one row more, for the shift in the mean.
+    fn absorb(
+        &mut self,
+        rows: ArrayView2<f64>,
+        weights: ArrayView1<f64>,
+        mut centred: ArrayViewMut2<G>,
+    ) {
+        // Measured from the first row, so that a constant column has no scatter at all.
+        let (weight, first): (f64, _) = (weights.sum(), rows.row(0));
+        let mut mean = first.to_owned();
+        let panels = mean.axis_chunks_iter_mut(Axis(0), PANEL).into_par_iter();
+        let panels = panels
+            .zip(rows.axis_chunks_iter(Axis(1), PANEL))
+            .zip(centred.axis_chunks_iter_mut(Axis(1), PANEL));
+        panels.for_each(|((mut mean, rows), mut centred)| {
+            let mut offset = Array1::zeros(mean.len());
+            for (row, share) in rows.outer_iter().zip(&weights / weight) {
+                Zip::from(&mut offset)
+                    .and(row)
+                    .and(&mean)
+                    .for_each(|offset, value, first| *offset += share * (value - first));
+            }
+            mean += &offset;
+            for ((row, out), root) in
+                rows.outer_iter().zip(centred.outer_iter_mut()).zip(weights.sqrt())
+            {
+                Zip::from(out)
+                    .and(row)
+                    .and(&mean)
+                    .for_each(|out, value, mean| *out = G::cast((value - mean) * root));
+            }
+        });
+        centred.row_mut(rows.nrows()).assign(&self.move_mean(&mean, weight).mapv(G::cast));
+        add_upper_square(self.scatter.view_mut(), centred.view());
+    }
+
+    fn widen(self) -> Moments {
+        let Self { weight, mean, scatter, is_whitened } = self;
+        Moments { weight, mean, scatter: scatter.mapv_into_any(G::widen), is_whitened }
+    }
+
+    /// Takes in a weight at `mean`, and returns the row whose square is the scatter between the two.
+    fn move_mean(&mut self, mean: &Array1<f64>, weight: f64) -> Array1<f64> {
+        let (gap, share) = (mean - &self.mean, weight / (self.weight + weight));
+        self.mean.scaled_add(share, &gap);
+        let shift = gap * (self.weight * share).sqrt();
+        self.weight += weight;
+        shift
+    }
+}
+
+/// Overwrites `out` with the basis functions, or the features, of those sites.
+pub(crate) fn fill<F: Real>(
+    mut out: ArrayViewMut2<f64>,
+    system: &System<F>,
+    sites: Range<usize>,
+    features: &Features<F>,
+    whiten: bool,
+) -> Result<(), RidgeError> {
+    let functions = features.functions(system.points.view());
+    out.axis_chunks_iter_mut(Axis(0), STRIP).into_par_iter().enumerate().try_for_each(
+        |(strip, mut out)| {
+            let first = sites.start + strip * STRIP;
+            functions.fill_rows(first, out.view_mut());
+            if let Some((row, _)) = first_non_finite(out.view()) {
+                return Err(system.blame(KernelError::Overflow { row: first + row }));
+            }
+            if whiten {
+                features.whiten(out);
+            }
+            Ok(())
+        },
+    )
+}

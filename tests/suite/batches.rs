@@ -1,0 +1,120 @@
+use mercer::ndarray::{Array1, Array2, array};
+use mercer::prelude::*;
+use mercer::ridge::{NormalEquations, RidgeError};
+use proptest::prelude::*;
+use rayon::prelude::*;
+
+use crate::naive;
+use crate::support::*;
+
+fn batches(table: &Table, size: usize) -> Vec<Table> {
+    Vec::from_iter(0..table.nsamples()).chunks(size).map(|rows| rows_of(table, rows)).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn batches_equal_one_fit(table in tables(), size in 1..20_usize, lambda in decades(-4.0, 1.0), intercept: bool) {
+        let ridge = KernelRidge::params(Rbf::default()).lambda(lambda).intercept(intercept).basis(Fourier::new(20));
+        let mut model = None;
+        for batch in batches(&table, size) {
+            model = Some(ridge.fit_with(model, &batch).unwrap());
+        }
+        assert_close(&model.unwrap().predict(&table), &ridge.fit(&table).unwrap().predict(&table), 1e-9);
+    }
+
+    #[test]
+    fn merged_sums_give_the_whole_path(table in tables(), size in 1..20_usize, sigma in decades(-0.5, 0.5)) {
+        let ridge = KernelRidge::params(Rbf::with_sigma(sigma)).basis(Nystroem::new(7));
+        let empty = ridge.normal_equations(&table).unwrap();
+        let sum = |batch: &Table| {
+            let mut sums = empty.clone();
+            sums.add(batch).unwrap();
+            sums
+        };
+        let mut all = empty.clone();
+        for part in batches(&table, size).par_iter().map(sum).collect::<Vec<_>>() {
+            let sent: NormalEquations<f64, Rbf, Nystroem> = serde_json::from_str(&serde_json::to_string(&part).unwrap()).unwrap();
+            all.merge(&sent).unwrap();
+        }
+        assert_eq!(all.weight(), f64::from(table.weights.sum()));
+        let lambdas = [1e-3, 0.1, 10.0];
+        for (model, lambda) in all.path(&lambdas).unwrap().iter().zip(lambdas) {
+            assert_close(&model.predict(&table), &ridge.clone().lambda(lambda).fit(&table).unwrap().predict(&table), 1e-7);
+        }
+    }
+}
+
+#[test]
+fn many_chunks_equal_the_textbook_on_any_number_of_threads() {
+    let table = wave(7000, 2, 0.3, 1)
+        .with_weights(Array1::from_shape_fn(7000, |row| 1.0 + (row % 3) as f32));
+    let (basis, at) = (Fourier::new(16), uniform(9, 2, 3));
+    let fit = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            KernelRidge::params(Rbf::default()).basis(basis).fit(&table).unwrap().predict(&at)
+        })
+    };
+    let map = FeatureMap::params(Rbf::default(), basis).fit(&table).unwrap();
+    assert_close(
+        &fit(1),
+        &naive::feature_ridge(
+            |z| z.to_vec(),
+            &map.transform(table.clone()),
+            1.0,
+            true,
+            &map.transform(&at),
+        ),
+        1e-9,
+    );
+    assert_eq!(fit(1), fit(4));
+}
+
+#[test]
+fn is_stable_for_a_large_mean_and_a_small_penalty() {
+    // A wide kernel makes every feature nearly constant, and most of them redundant.
+    let table = wave(3000, 1, 0.0, 1);
+    for lambda in [1e-9, 0.0] {
+        let ridge = KernelRidge::params(Rbf::default()).lambda(lambda).basis(Fourier::new(200));
+        let mut sums = ridge.normal_equations(&table).unwrap();
+        batches(&table.clone().map_targets(|y| y + 1e10), 700)
+            .iter()
+            .for_each(|batch| sums.add(batch).unwrap());
+        assert_close(&(sums.predict(&table) - 1e10), table.targets(), 1e-3);
+
+        let on_landmarks =
+            KernelRidge::params(Rbf::default()).lambda(lambda).basis(Nystroem::new(200));
+        assert_close(&on_landmarks.fit(&table).unwrap().predict(&table), table.targets(), 1e-3);
+    }
+}
+
+#[test]
+fn a_bad_batch_leaves_the_sums_as_they_were() {
+    let (table, ridge) = (wave(30, 2, 0.3, 1), KernelRidge::params(Rbf::default()));
+    assert!(matches!(ridge.fit_with(None, &table), Err(RidgeError::NeedsFeatures)));
+    let ridge = ridge.basis(Fourier::new(10));
+    assert_refused(ridge.normal_equations(&table).unwrap().try_predict(table.records()), "no rows");
+
+    let mut sums = ridge.fit_with(None, &table).unwrap();
+    let before = sums.predict(&table);
+    assert_refused(sums.add(&wave(5, 3, 0.0, 2)), "3 columns where 2");
+    assert_refused(sums.add(&Dataset::new(uniform(2, 2, 0), array![0.0, f64::NAN])), "row 1");
+    assert_refused(sums.add(&Dataset::new(uniform(2, 2, 0), array![1e200, -1e200])), "overflows");
+    assert_refused(
+        sums.merge(&ridge.clone().basis(Fourier::new(10).seed(1)).fit_with(None, &table).unwrap()),
+        "different bases",
+    );
+    sums.add(&wave(0, 2, 0.0, 2)).unwrap();
+    assert_eq!((sums.weight(), sums.predict(&table)), (30.0, before.clone()));
+
+    sums.add(&wave(5, 2, 0.0, 2)).unwrap();
+    assert_ne!(sums.predict(&table), before);
+
+    let targets = |columns| table.clone().with_targets(Array2::zeros((30, columns)));
+    assert_refused(
+        ridge.fit_with(None, &targets(2)).unwrap().add(&targets(3)),
+        "3 targets where 2",
+    );
+}

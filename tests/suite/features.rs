@@ -1,0 +1,390 @@
+use linfa_linear::LinearRegression;
+use mercer::features::{
+    PolynomialFeatures, Projections, Spectral, Taylor, TensorSketch, features_needed,
+};
+use mercer::kernels::{AnyKernel, Basis, FittedBasis, KernelError};
+use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, array, s};
+use mercer::prelude::*;
+use proptest::prelude::*;
+use rand::{Rng, RngCore};
+
+use crate::kernels::psd_kernels;
+use crate::leave_one_out::by_refits;
+use crate::naive;
+use crate::support::*;
+
+fn map<K: Kernel<f64> + Clone, B: Basis<f64, K>>(
+    kernel: K,
+    basis: B,
+    x: &Array2<f64>,
+) -> FeatureMap<f64, K, B> {
+    FeatureMap::params(kernel, basis).fit(&DatasetBase::from(x.view())).unwrap()
+}
+
+/// ZZᵀ.
+fn approximation<K: Kernel<f64> + Clone>(
+    kernel: K,
+    basis: impl Basis<f64, K>,
+    x: &Array2<f64>,
+) -> Array2<f64> {
+    let z = map(kernel, basis, x).transform(x);
+    z.dot(&z.t())
+}
+
+/// The mean over seeds lies within 4.5 of its own standard errors, which must be below `precision`.
+#[track_caller]
+fn assert_unbiased(estimate: impl Fn(u64) -> Array2<f64>, expected: &Array2<f64>, precision: f64) {
+    let draws: Vec<_> = (0..600).map(estimate).collect();
+    let draws =
+        mercer::ndarray::stack(Axis(0), &Vec::from_iter(draws.iter().map(Array2::view))).unwrap();
+    let errors = draws.std_axis(Axis(0), 1.0) / 600_f64.sqrt();
+    for ((mean, expected), error) in
+        draws.mean_axis(Axis(0)).unwrap().iter().zip(expected).zip(errors)
+    {
+        assert!(
+            error < precision && (mean - expected).abs() <= 4.5 * error + 1e-12,
+            "{mean} ± {error} for {expected}"
+        );
+    }
+}
+
+fn mean_square_error(basis: impl Fn(u64) -> Fourier, x: &Array2<f64>) -> f64 {
+    let (kernel, seeds) = (Rbf::with_sigma(1.5), 0..200);
+    let exact = naive::gram(&kernel, x, x);
+    seeds
+        .map(|seed| (approximation(kernel, basis(seed), x) - &exact).pow2().mean().unwrap())
+        .sum::<f64>()
+        / 200.0
+}
+
+#[test]
+fn fourier_features_are_unbiased() {
+    let (x, kernel) = (uniform(5, 3, 1), Rbf::with_sigma(0.9));
+    let exact = naive::gram(&kernel, &x, &x);
+    assert_unbiased(|seed| approximation(kernel, Fourier::new(64).seed(seed), &x), &exact, 0.006);
+    assert_unbiased(
+        |seed| approximation(kernel, Fourier::new(64).independent().seed(seed), &x),
+        &exact,
+        0.006,
+    );
+
+    // A bandwidth off by √2 would give 0.779 or 0.368.
+    let pair = approximation(Rbf::with_gamma(0.5), Fourier::new(200_000), &column(&[0.0, 1.0]));
+    assert_close(&pair, &array![[1.0, 0.60653], [0.60653, 1.0]], 0.005);
+}
+
+#[test]
+fn the_fourier_error_falls_as_theory_says_and_orthogonal_beats_independent() {
+    let x = uniform(12, 8, 1);
+    // Each entry has the variance (1 - k²)² / D.
+    let variance = (1.0 - naive::gram(&Rbf::with_sigma(1.5), &x, &x).pow2()).pow2().mean().unwrap();
+    for features in [16, 64, 1024] {
+        let independent =
+            mean_square_error(|seed| Fourier::new(features).independent().seed(seed), &x);
+        assert!((independent * features as f64 / variance - 1.0).abs() < 0.08, "D = {features}");
+        assert!(
+            mean_square_error(|seed| Fourier::new(features).seed(seed), &x) < 0.85 * independent
+        );
+    }
+}
+
+#[test]
+fn fourier_features_keep_their_digits_far_from_the_origin() {
+    let x = array![[0.0_f32], [1.0], [2.0]];
+    let gram = |x: Array2<f32>| {
+        let z = FeatureMap::params(Rbf::default(), Fourier::new(101))
+            .fit(&DatasetBase::from(x.view()))
+            .unwrap()
+            .transform(&x);
+        assert_eq!(z.ncols(), 102);
+        z.dot(&z.t()).mapv(f64::from)
+    };
+    assert_close(&gram(&x + 1e7), &gram(x), 1e-6);
+}
+
+#[test]
+fn any_range_of_functions_is_a_slice_of_the_whole() {
+    let x = uniform(4, 2, 1);
+    let map = map(Rbf::default(), Fourier::new(10), &x);
+    for range in [1..4, 2..7, 3..9] {
+        let mut block = Array2::zeros((4, range.len()));
+        map.basis().block(x.view(), range.clone(), block.view_mut());
+        assert_close(&block, &map.transform(&x).slice(s![.., range]), 1e-15);
+    }
+}
+
+/// 3 exp(-|x - x'|₁), whose frequencies are Cauchy.
+#[derive(Clone)]
+struct Laplace;
+
+impl Kernel<f64> for Laplace {
+    fn eval(&self, x: ArrayView1<f64>, y: ArrayView1<f64>) -> f64 {
+        3.0 * (-(&x - &y).abs().sum()).exp()
+    }
+}
+
+impl Spectral for Laplace {
+    fn frequencies(
+        &self,
+        count: usize,
+        columns: usize,
+        generator: &mut dyn RngCore,
+    ) -> Result<Array2<f64>, KernelError> {
+        Ok(Array2::from_shape_simple_fn((count, columns), || {
+            (generator.gen_range(-0.5..0.5) * std::f64::consts::PI).tan()
+        }))
+    }
+}
+
+#[test]
+fn a_users_kernel_can_have_fourier_features() {
+    let x = uniform(4, 2, 1);
+    assert_unbiased(
+        |seed| approximation(Laplace, Fourier::new(64).seed(seed), &x),
+        &naive::gram(&Laplace, &x, &x),
+        0.02,
+    );
+}
+
+#[test]
+fn projections_and_the_sketch_are_unbiased_for_their_kernels() {
+    let (x, rbf) = (uniform(4, 3, 1), Rbf::with_sigma(1.3));
+    let mirrored = (naive::gram(&rbf, &x, &x) + naive::gram(&rbf, &x, &-&x)) / 2.0;
+    assert_unbiased(
+        |seed| approximation(rbf, Projections::cosine(64).seed(seed), &x),
+        &mirrored,
+        0.003,
+    );
+
+    let quartic = |x: ArrayView1<f64>, y: ArrayView1<f64>| {
+        (x.dot(&x) * y.dot(&y) + 2.0 * x.dot(&y).powi(2)) / 1.3_f64.powi(4)
+    };
+    assert_unbiased(
+        |seed| approximation(rbf, Projections::square(256).seed(seed), &x),
+        &naive::gram(&quartic, &x, &x),
+        0.03,
+    );
+
+    // The same seed gives the same u, so the square reveals |u·x|.
+    let squares = map(rbf, Projections::square(9), &x).transform(&x) * 3.0;
+    let logistic = map(rbf, Projections::logistic(9), &x).transform(&x) * 3.0;
+    assert_close(&(logistic.recip() - 1.0).ln().pow2(), &squares, 1e-12);
+
+    for kernel in
+        [Polynomial::of_degree(2), Polynomial::up_to_degree(3).with_gamma(0.4).with_offset(0.7)]
+    {
+        assert_unbiased(
+            |seed| approximation(kernel, TensorSketch::new(250).seed(seed), &x),
+            &naive::gram(&kernel, &x, &x),
+            0.02,
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn nystroem_on_all_rows_is_exact(kernel in psd_kernels(), table in tables(), pivoted: bool) {
+        let (x, basis) = (table.records(), if pivoted { Nystroem::pivoted(30) } else { Nystroem::new(30) });
+        assert_close(&approximation(kernel.clone(), basis.clone(), x), &naive::gram(&kernel, x, x), 1e-10);
+        let ridge = KernelRidge::params(kernel).lambda(0.1);
+        assert_close(&ridge.clone().basis(basis).fit(&table).unwrap().predict(x), &ridge.fit(&table).unwrap().predict(x), 1e-8);
+    }
+
+    #[test]
+    fn nystroem_never_exceeds_the_kernel(kernel in psd_kernels(), table in tables(), landmarks in 1..12_usize, seed: u64) {
+        let x = table.records();
+        let elsewhere = Nystroem::at(&uniform(landmarks, x.ncols(), seed));
+        for basis in [Nystroem::new(landmarks).seed(seed), Nystroem::pivoted(landmarks).seed(seed), elsewhere] {
+            assert!(naive::is_psd(&(naive::gram(&kernel, x, x) - approximation(kernel.clone(), basis, x)), 1e-9));
+        }
+    }
+
+    #[test]
+    fn polynomial_features_give_the_kernel(columns in 1..6_usize, degree in 1..6_u32, up_to: bool, gamma in 0.2..1.0, seed: u64) {
+        let kernel = Polynomial::of_degree(degree).with_gamma(gamma).with_offset(if up_to { 0.6 } else { 0.0 });
+        let (x, free) = (uniform(6, columns, seed), columns + usize::from(up_to) - 1);
+        let binomial = (1..=degree as usize).fold(1, |count, j| count * (free + j) / j);
+        assert_eq!(map(kernel, PolynomialFeatures, &x).size(), binomial);
+        assert_close(&approximation(kernel, PolynomialFeatures, &x), &naive::gram(&kernel, &x, &x), 1e-11);
+    }
+
+    #[test]
+    fn the_taylor_map_is_the_series_cut_short(columns in 1..4_usize, degree in 0..9_u32, seed: u64) {
+        let x = uniform(6, columns, seed) + 100.0;
+        let u = (&x - &x.mean_axis(Axis(0)).unwrap()) / 1.5;
+        let series = |u: ArrayView1<f64>, v: ArrayView1<f64>| {
+            let sum = (1..=degree).rev().fold(1.0, |sum, j| 1.0 + sum * u.dot(&v) / f64::from(j));
+            sum * (-(u.dot(&u) + v.dot(&v)) / 2.0).exp()
+        };
+        assert_close(&approximation(Rbf::with_sigma(1.5), Taylor::new(degree), &x), &naive::gram(&series, &u, &u), 1e-12);
+    }
+
+    #[test]
+    fn ridge_on_a_basis_is_ridge_on_its_features(table in tables(), lambda in decades(-3.0, 1.0), intercept: bool, wide: bool) {
+        let ridge = KernelRidge::params(Rbf::default()).lambda(lambda).intercept(intercept);
+        let (basis, at) = (Fourier::new(if wide { 320 } else { 10 }), uniform(5, table.nfeatures(), 3));
+        let features = FeatureMap::params(Rbf::default(), basis).fit(&table).unwrap();
+        let on_features = features.transform(table.clone());
+        let linear = |rest: &Table, at: &Array2<f64>| naive::kernel_ridge(&Linear::new(), rest, lambda, intercept, at);
+
+        let ridge = ridge.basis(basis);
+        assert_close(&ridge.fit(&table).unwrap().predict(&at), &linear(&on_features, &features.transform(&at)), 1e-9);
+        assert_close(&(ridge.leave_one_out(&table, &[lambda]).unwrap() / by_refits(&on_features, linear)), &array![1.0], 1e-8);
+    }
+}
+
+#[test]
+fn singular_landmarks_lose_nothing() {
+    let x = array![[0.0_f32], [0.0], [0.0], [1.0], [1.0], [2.0]];
+    let map = FeatureMap::params(Rbf::with_gamma(1.0), Nystroem::at(&x))
+        .fit(&DatasetBase::from(x.view()))
+        .unwrap();
+    assert_eq!(map.basis().rank(), 3);
+    assert!(map.gram_error(&x).unwrap() < 2e-7);
+}
+
+#[test]
+fn the_rank_cutoff_is_relative() {
+    let x = column(&[1e-8, 2e-8, 3e-8]);
+    assert_close(
+        &(approximation(Linear::new(), Nystroem::new(3), &x) * 1e16),
+        &(x.dot(&x.t()) * 1e16),
+        1e-14,
+    );
+
+    let x = uniform(200, 1, 1);
+    let rank = |cutoff| map(Rbf::default(), Nystroem::new(200).cutoff(cutoff), &x).basis().rank();
+    assert!(rank(1e-3) < rank(1e-8) && rank(1e-8) < rank(0.0) && rank(0.0) < 30);
+
+    // Centred, one point has no features at all.
+    let model = KernelRidge::params(Linear::new())
+        .basis(Nystroem::new(5))
+        .fit(&line(&[1.0, 1.0], &[2.0, 4.0]))
+        .unwrap();
+    assert_eq!((model.basis().rank(), model.predict(&column(&[7.0]))), (0, array![3.0]));
+}
+
+#[test]
+fn pivoting_finds_small_clusters() {
+    let mut x = uniform(200, 2, 1) * 0.05;
+    (0..5).for_each(|row| x[[row, 0]] += 10.0 * (row + 1) as f64);
+    let worst = |basis| {
+        approximation(Rbf::default(), basis, &x).diag().fold(1.0, |least: f64, &k| least.min(k))
+    };
+    assert!(worst(Nystroem::pivoted(20)) > 0.999 && worst(Nystroem::new(20)) < 0.001);
+}
+
+#[test]
+fn what_a_basis_cannot_do_is_named() {
+    let data = DatasetBase::from(column(&[1.0, 2.0, 3.0]));
+    assert_refused(
+        FeatureMap::params(Sigmoid::default(), Nystroem::new(3)).fit(&data),
+        "not positive semidefinite",
+    );
+    assert_refused(
+        FeatureMap::params(opaque(Sigmoid::default()), Nystroem::pivoted(1)).fit(&data),
+        "not positive semidefinite",
+    );
+    assert!(FeatureMap::params(opaque(Linear::new()), Nystroem::new(3)).fit(&data).is_ok());
+    assert_refused(
+        FeatureMap::params(AnyKernel::from(Linear::new()), Fourier::new(8)).fit(&data),
+        "spectral density",
+    );
+    assert_refused(FeatureMap::params(Rbf::default(), Exact).fit(&data), "features");
+    assert_refused(FeatureMap::params(Rbf::default(), Fourier::new(0)).fit(&data), "at least 1");
+    assert_refused(
+        FeatureMap::params(Rbf::default(), Fourier::new(usize::MAX)).fit(&data),
+        "memory budget",
+    );
+    assert_refused(FeatureMap::params(Rbf::default(), Nystroem::new(0)).fit(&data), "at least 1");
+    assert_refused(
+        FeatureMap::params(Rbf::default(), Nystroem::new(2).cutoff(f64::NAN)).fit(&data),
+        "cutoff",
+    );
+    assert_refused(
+        FeatureMap::params(Rbf::default(), Nystroem::at(&uniform(2, 2, 0))).fit(&data),
+        "2 columns where 1",
+    );
+    assert_refused(
+        FeatureMap::params(Rbf::default(), Fourier::new(8)).fit(&wave(0, 1, 0.0, 0)),
+        "no rows",
+    );
+    assert_refused(
+        FeatureMap::params(Polynomial::up_to_degree(5), PolynomialFeatures)
+            .fit(&wave(2, 1000, 0.0, 0)),
+        "8459043543951 features",
+    );
+    assert_refused(
+        map(Rbf::default(), Fourier::new(8), data.records()).try_transform(&uniform(1, 2, 0)),
+        "2 columns where 1",
+    );
+}
+
+#[test]
+fn the_gram_error_is_measured_and_the_needed_features_found() {
+    let (x, kernel) = (uniform(60, 4, 1), Rbf::default());
+    let exact = naive::gram(&kernel, &x, &x);
+    let by_hand = ((approximation(kernel, Fourier::new(50), &x) - &exact).pow2().sum()
+        / exact.pow2().sum())
+    .sqrt();
+    assert!((map(kernel, Fourier::new(50), &x).gram_error(&x).unwrap() - by_hand).abs() < 1e-12);
+
+    // By the variance of an entry, an error e needs about this over e² features.
+    let per_feature = (1.0 - exact.pow2()).pow2().sum() / exact.pow2().sum();
+    let needed = features_needed(
+        &kernel,
+        |features| Fourier::new(features).independent(),
+        &x,
+        0.03,
+        100_000,
+    )
+    .unwrap();
+    assert!(
+        needed.error <= 0.03
+            && (0.5..2.0).contains(&(needed.features as f64 * 0.03 * 0.03 / per_feature)),
+        "{needed:?}"
+    );
+    assert_refused(features_needed(&kernel, Fourier::new, &x, 1e-6, 100), "at 100 features");
+}
+
+#[test]
+fn a_map_feeds_any_linfa_model_and_survives_saving() {
+    let train = wave(200, 1, 0.05, 1)
+        .with_weights(Array1::from_elem(200, 2.0))
+        .with_target_names(vec!["y"]);
+    let test = wave(50, 1, 0.0, 2);
+    let map = FeatureMap::params(Rbf::with_sigma(0.5), Nystroem::pivoted(8)).fit(&train).unwrap();
+    let features = map.transform(train.clone());
+    assert_eq!(
+        (&features.weights, features.target_names()),
+        (&train.weights, train.target_names())
+    );
+
+    let loaded: FeatureMap<f64, Rbf, Nystroem> =
+        serde_json::from_str(&serde_json::to_string(&map).unwrap()).unwrap();
+    let predictions =
+        LinearRegression::new().fit(&features).unwrap().predict(&loaded.transform(test.records()));
+    assert!(rmse(&predictions, test.targets()) < 0.03);
+}
+
+#[test]
+fn the_explicit_maps_serve_ridge() {
+    let (table, at) = (wave(400, 2, 0.1, 1), uniform(9, 2, 3));
+    let rbf = KernelRidge::params(Rbf::default()).lambda(0.1);
+    assert_close(
+        &rbf.clone().basis(Taylor::new(16)).fit(&table).unwrap().predict(&at),
+        &rbf.fit(&table).unwrap().predict(&at),
+        1e-6,
+    );
+
+    // With no collisions among 27 products, the sketch spans the same functions.
+    let cubic = KernelRidge::params(Polynomial::up_to_degree(3)).lambda(1e-6);
+    let exact = cubic.clone().basis(PolynomialFeatures).fit(&table).unwrap().predict(&at);
+    assert_close(
+        &cubic.basis(TensorSketch::new(300)).fit(&table).unwrap().predict(&at),
+        &exact,
+        1e-5,
+    );
+}

@@ -1,0 +1,174 @@
+use mercer::features::AnyBasis;
+use mercer::kernels::LinalgError;
+use mercer::ndarray::{Array1, Array2, Axis, stack};
+use mercer::prelude::*;
+use mercer::ridge::{RidgeError, Stop};
+use proptest::prelude::*;
+
+use crate::naive;
+use crate::ridge::quadratic_features;
+use crate::support::*;
+
+const ITERATIVE: [Solver; 3] =
+    [Solver::ConjugateGradient, Solver::MixedPrecision, Solver::GradientDescent(Stop::Converged)];
+
+fn weighted(table: Table) -> Table {
+    let rows = table.nsamples();
+    table.with_weights(Array1::from_shape_fn(rows, |row| 1.0 + (row % 3) as f32))
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn all_solvers_agree(table in tables(), lambda in decades(-1.0, 1.0), intercept: bool) {
+        let targets = stack![Axis(1), table.targets, table.targets.cos(), Array1::zeros(table.nsamples())];
+        let (table, exact) = (table.with_targets(targets), KernelRidge::params(Rbf::default()).lambda(lambda).intercept(intercept));
+        for basis in [AnyBasis::Exact, AnyBasis::Fourier(Fourier::new(12)), AnyBasis::Nystroem(Nystroem::new(6))] {
+            let fit = |solver| exact.clone().basis(basis.clone()).solver(solver).fit(&table).unwrap();
+            for solver in ITERATIVE {
+                assert_close(&fit(solver).predict(&table), &fit(Solver::Direct).predict(&table), 1e-6);
+            }
+        }
+    }
+
+    #[test]
+    fn dual_descent_follows_primal_descent_step_for_step(table in tables(), lambda in decades(-2.0, 0.0)) {
+        let ridge = KernelRidge::params(opaque(Polynomial::up_to_degree(2))).lambda(lambda).intercept(false);
+        let after = |steps| ridge.clone().solver(Solver::GradientDescent(Stop::After(steps))).fit(&table).unwrap();
+        let design = |x: &Array2<f64>| {
+            let entries = Vec::from_iter(x.outer_iter().flat_map(quadratic_features));
+            Array2::from_shape_vec((x.nrows(), entries.len() / x.nrows()), entries).unwrap()
+        };
+        let (at, weights) = (uniform(5, table.nfeatures(), 3), table.weights.mapv(f64::from));
+        let phi = design(table.records());
+        let downhill = |beta: &Array1<f64>| phi.t().dot(&((&table.targets - phi.dot(beta)) * &weights)) - beta * lambda;
+
+        // The first step reveals the step size, which must lie below 2 over the greatest curvature.
+        let mut beta = Array1::zeros(phi.ncols());
+        let step = after(1).predict(&at)[0] / design(&at).dot(&downhill(&beta))[0];
+        let hessian = (&phi.t() * &weights).dot(&phi) + Array2::<f64>::eye(phi.ncols()) * lambda;
+        assert!(naive::is_psd(&-&hessian, 2.0 / step) && !naive::is_psd(&-&hessian, 0.9 / step));
+        for steps in 1..12 {
+            beta += &(downhill(&beta) * step);
+            assert_close(&after(steps).predict(&at), &design(&at).dot(&beta), 1e-10);
+        }
+    }
+}
+
+#[test]
+fn stopping_early_by_validation_regularises() {
+    let (train, test) = (wave(200, 2, 1.0, 1), wave(300, 2, 0.0, 2));
+    let ridge = KernelRidge::params(Rbf::with_sigma(0.25)).lambda(0.0);
+    let error = |stop| {
+        rmse(
+            &ridge
+                .clone()
+                .solver(Solver::GradientDescent(stop))
+                .fit(&train)
+                .unwrap()
+                .predict(&test),
+            test.targets(),
+        )
+    };
+    assert!(
+        error(Stop::Validated(0.25)) < 0.7 * error(Stop::After(3000)).min(error(Stop::After(0)))
+    );
+    assert_refused(
+        ridge.solver(Solver::GradientDescent(Stop::Validated(1.0))).fit(&train),
+        "between 0 and 1",
+    );
+}
+
+/// |y - b - Kα - λα/w| / |y - ȳ| in the weighted norm, from the model's own parts.
+fn relative_residual(model: &KernelRidge<f64, Rbf>, table: &Table, lambda: f64) -> f64 {
+    let weights = table.weights.mapv(f64::from);
+    let residuals =
+        &table.targets - model.predict(table) - &model.coefficients().column(0) * lambda / &weights;
+    let centred = &table.targets - weights.dot(&table.targets) / weights.sum();
+    (weights.dot(&residuals.pow2()) / weights.dot(&centred.pow2())).sqrt()
+}
+
+#[test]
+fn the_automatic_choice_reaches_its_tolerance() {
+    // Few columns make a low rank, and many leave only the factorisations.
+    for (columns, rows, expected) in [
+        (2, 4000, Solver::ConjugateGradient),
+        (12, 5500, Solver::MixedPrecision),
+        (12, 1500, Solver::Direct),
+    ] {
+        let table = weighted(wave(rows, columns, 0.3, 1));
+        let model = KernelRidge::params(Rbf::default()).lambda(0.01).fit(&table).unwrap();
+        assert_eq!(model.solved().unwrap().solver, expected);
+        assert!(relative_residual(&model, &table, 0.01) <= 1e-8);
+    }
+}
+
+#[test]
+fn an_exact_fit_needs_no_room_for_the_gram_matrix() {
+    // Half the matrix would take 16 MB.
+    let (table, ridge) =
+        (weighted(wave(2000, 4, 0.3, 1)), KernelRidge::params(Rbf::default()).lambda(0.1));
+    let small = ridge.memory(Budget::bytes(4_000_000));
+    let model = small.fit(&table).unwrap();
+    assert_eq!(model.solved().unwrap().solver, Solver::ConjugateGradient);
+    assert!(relative_residual(&model, &table, 0.1) <= 1e-8);
+    assert_refused(small.clone().solver(Solver::Direct).fit(&table), "budget is 4.0 MB");
+
+    let single = Dataset::new(table.records.mapv(|x| x as f32), table.targets.mapv(|y| y as f32))
+        .with_weights(table.weights.clone());
+    let in_f32 = KernelRidge::params(Rbf::default())
+        .lambda(0.1)
+        .memory(Budget::bytes(4_000_000))
+        .fit(&single)
+        .unwrap();
+    assert_close(&in_f32.predict(&single).mapv(f64::from), &model.predict(&table), 5e-3);
+
+    let replicates = Bootstrap::params(small).replicates(2).fit(&table).unwrap();
+    assert_close(&replicates.predict(&table), &model.predict(&table), 1e-6);
+}
+
+#[test]
+fn a_stalled_iteration_falls_back_or_says_so() {
+    let table = wave(2500, 1, 0.3, 1);
+    let ridge = KernelRidge::params(Rbf::with_sigma(0.5)).lambda(1e-13);
+    let forced = ridge.clone().solver(Solver::ConjugateGradient).fit(&table);
+    assert!(
+        matches!(
+            forced,
+            Err(RidgeError::Linalg(
+                LinalgError::NotConverged { .. } | LinalgError::NotPositiveDefinite
+            ))
+        ),
+        "{forced:?}"
+    );
+
+    let (model, test) = (ridge.fit(&table).unwrap(), wave(100, 1, 0.0, 2));
+    assert_eq!(model.solved().unwrap().solver, Solver::Direct);
+    assert!(rmse(&model.predict(&test), test.targets()) < 0.03);
+    assert_refused(
+        KernelRidge::params(Sigmoid::default()).solver(Solver::ConjugateGradient).fit(&table),
+        "not positive semidefinite",
+    );
+}
+
+#[test]
+fn a_hidden_indefinite_kernel_is_still_solved() {
+    let (table, kernel) = (wave(2100, 2, 0.3, 1), Sigmoid::with_gamma(2.0).with_offset(-0.5));
+    let known = KernelRidge::params(kernel).lambda(0.3).fit(&table).unwrap();
+    let hidden = KernelRidge::params(opaque(kernel)).lambda(0.3).fit(&table).unwrap();
+    assert_close(&hidden.predict(&table), &known.predict(&table), 1e-6);
+}
+
+#[test]
+fn a_sample_preconditions_many_landmarks() {
+    let table = weighted(wave(6000, 5, 0.3, 1));
+    let ridge = KernelRidge::params(Rbf::default()).lambda(0.01).basis(Nystroem::new(150));
+    let model = ridge.clone().solver(Solver::ConjugateGradient).fit(&table).unwrap();
+    assert!((5..40).contains(&model.solved().unwrap().iterations), "{:?}", model.solved());
+    assert_close(
+        &model.predict(&table),
+        &ridge.solver(Solver::Direct).fit(&table).unwrap().predict(&table),
+        1e-5,
+    );
+}
