@@ -3,9 +3,12 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
+use crate::basis::BasisName;
+
 const EXAMPLES: &str = "\
 Examples:
   mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
+    mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer score price.mercer test.csv";
 
@@ -62,6 +65,9 @@ pub struct FitArgs {
     /// The ridge penalty, 0 or more
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
+    /// How the kernel is represented: auto, exact, fourier:D or nystroem:M
+    #[arg(long, default_value = "auto")]
+    pub basis: BasisName,
     /// Leave numeric columns in their own units
     #[arg(long)]
     pub no_scale: bool,

@@ -1,10 +1,12 @@
 use anyhow::{Result, ensure};
+use mercer::features::{AnyBasis, AnyFitted};
 use mercer::kernels::AnyKernel;
 use mercer::ndarray::Ix1;
 use mercer::prelude::*;
-use mercer::ridge::{KernelRidgeParams, Trial};
+use mercer::ridge::KernelRidgeParams;
 
 use crate::args::{FitArgs, KernelName, ModelName};
+use crate::basis::BasisName;
 use crate::encoding::{Feature, encode};
 use crate::model::{Estimator, Model, with_line};
 use crate::model_file::Destination;
@@ -13,13 +15,15 @@ use crate::table::Table;
 
 /// The degrees tried when `--degree` is left out.
 const DEGREES: std::ops::RangeInclusive<u32> = 1..=5;
+/// The rows on which each of them is tried.
+const ROWS_PER_DEGREE: usize = 5000;
 
-type Ridge = KernelRidgeParams<f64, AnyKernel>;
+type Ridge = KernelRidgeParams<f64, AnyKernel, AnyBasis>;
 type Data = Dataset<f64, f64, Ix1>;
 
 pub fn run(args: &FitArgs) -> Result<()> {
     let ModelName::Ridge = args.model;
-    let candidates = candidates(args)?;
+    let kernels = kernels(args)?;
     let destination = Destination::new(&args.out, &args.data)?;
 
     let wanted: Vec<_> =
@@ -31,18 +35,21 @@ pub fn run(args: &FitArgs) -> Result<()> {
     let data = Dataset::new(encode(&features, &table)?, targets.into());
     note!("{}, {}", count(data.nsamples(), "row"), count(features.len(), "feature"));
 
-    let estimator = choose(candidates, &data, args).and_then(|ridge| fit(ridge, &data, args));
+    let estimator = choose(&kernels, &data, args).and_then(|ridge| fit(ridge, &data, args));
     let estimator = estimator.map_err(|error| with_line(error, &table))?;
+    describe(&estimator);
     destination.save(&Model { target: table.names()[target].clone(), features, estimator })?;
     note!("saved {}", args.out.display());
     Ok(())
 }
 
-/// One checked estimator for each kernel that the options leave open.
-fn candidates(args: &FitArgs) -> Result<Vec<(AnyKernel, Ridge)>> {
+/// The kernels that the options leave open. Whatever can be refused without the data is, here.
+fn kernels(args: &FitArgs) -> Result<Vec<AnyKernel>> {
+    let is_rbf = args.kernel == KernelName::Rbf;
+    ensure!(args.sigma.is_none() || is_rbf, "--sigma applies only to --kernel rbf");
     ensure!(
-        args.sigma.is_none() || args.kernel == KernelName::Rbf,
-        "--sigma applies only to --kernel rbf"
+        is_rbf || !matches!(args.basis, BasisName::Fourier(_)),
+        "--basis fourier applies only to --kernel rbf; try nystroem"
     );
     ensure!(
         args.degree.is_none() || args.kernel == KernelName::Polynomial,
@@ -58,16 +65,17 @@ fn candidates(args: &FitArgs) -> Result<Vec<(AnyKernel, Ridge)>> {
         KernelName::Sigmoid => vec![Sigmoid::default().into()],
         KernelName::Linear => vec![Linear::new().into()],
     };
-    let budget = args.memory.map_or_else(Budget::default, |size| Budget::bytes(size.as_u64()));
-    let ridge = |kernel: AnyKernel| {
-        let ridge = KernelRidge::params(kernel.clone())
-            .lambda(args.lambda.unwrap_or(1.0))
-            .intercept(!args.no_intercept)
-            .memory(budget);
-        ridge.check_ref()?;
-        Ok((kernel, ridge))
-    };
-    kernels.into_iter().map(ridge).collect()
+    ridge(&kernels[0], AnyBasis::Exact, args).check()?;
+    Ok(kernels)
+}
+
+fn budget(args: &FitArgs) -> Budget {
+    args.memory.map_or_else(Budget::default, |size| Budget::bytes(size.as_u64()))
+}
+
+fn ridge(kernel: &AnyKernel, basis: AnyBasis, args: &FitArgs) -> Ridge {
+    let ridge = KernelRidge::params(kernel.clone()).basis(basis).lambda(args.lambda.unwrap_or(1.0));
+    ridge.intercept(!args.no_intercept).memory(budget(args))
 }
 
 fn learn_features(table: &Table, target: usize, args: &FitArgs) -> Result<Vec<Feature>> {
@@ -109,27 +117,32 @@ fn learn_features(table: &Table, target: usize, args: &FitArgs) -> Result<Vec<Fe
 }
 
 /// Tunes what was left out, and says what will be used.
-fn choose(mut candidates: Vec<(AnyKernel, Ridge)>, data: &Data, args: &FitArgs) -> Result<Ridge> {
+fn choose(kernels: &[AnyKernel], data: &Data, args: &FitArgs) -> Result<Ridge> {
+    let dearest = kernels.last().expect("there is a kernel");
+    let basis =
+        args.basis.resolve(dearest, data.nsamples(), data.nfeatures(), budget(args), args.seed);
     let tune_sigma = args.kernel == KernelName::Rbf && args.sigma.is_none();
-    if let (Some(lambda), false, 1) = (args.lambda, tune_sigma, candidates.len()) {
-        let (kernel, ridge) = candidates.remove(0);
-        note!("using {}", as_options(&kernel, None, lambda));
-        return Ok(ridge);
+    if let (Some(lambda), false, [kernel]) = (args.lambda, tune_sigma, kernels) {
+        note!("using {}", as_options(kernel, None, lambda));
+        return Ok(ridge(kernel, basis, args));
     }
-    let mut tuned: Vec<(AnyKernel, Ridge, Trial)> = Vec::new();
-    for (kernel, ridge) in candidates {
+    let tune = |kernel| {
         let (ridge, choice) = with_progress(|observer| {
-            let tuner = ridge.observer(observer).tuned().seed(args.seed);
+            let tuner =
+                ridge(kernel, basis.clone(), args).observer(observer).tuned().seed(args.seed);
+            // Errors compare only on the same rows, and the default number depends on the kernel.
+            let tuner = if kernels.len() > 1 { tuner.max_rows(ROWS_PER_DEGREE) } else { tuner };
             let tuner = if tune_sigma { tuner } else { tuner.keep_sigma() };
             if args.lambda.is_some() { tuner.keep_lambda() } else { tuner }.choose(data)
         })?;
-        tuned.push((kernel, ridge, choice.best));
-    }
+        Ok((kernel, ridge.observer(Observer::default()), choice.best))
+    };
+    let tuned: Vec<_> = kernels.iter().map(tune).collect::<Result<_>>()?;
     let (kernel, ridge, best) = tuned
         .into_iter()
         .min_by(|a, b| a.2.error.total_cmp(&b.2.error))
-        .expect("there is a candidate");
-    note!("chose {}", as_options(&kernel, best.sigma, best.lambda));
+        .expect("there is a kernel");
+    note!("chose {}", as_options(kernel, best.sigma, best.lambda));
     note!("leave-one-out RMSE {:.4e} on {}", best.error.sqrt(), count(best.rows, "distinct row"));
     Ok(ridge)
 }
@@ -157,4 +170,19 @@ fn fit(ridge: Ridge, data: &Data, args: &FitArgs) -> Result<Estimator> {
             }
         })
     })
+}
+
+fn describe(estimator: &Estimator) {
+    let describe = |model: &KernelRidge<f64, AnyKernel, AnyBasis>| {
+        if let AnyFitted::Nystroem(landmarks) = model.basis() {
+            note!("the landmarks have rank {}", landmarks.rank());
+        }
+        if let Some(solved) = model.solved().filter(|solved| solved.iterations > 0) {
+            note!("solved in {}", count(solved.iterations, "iteration"));
+        }
+    };
+    match estimator {
+        Estimator::Ridge(model) => describe(model),
+        Estimator::BootstrappedRidge(replicates) => describe(&replicates.estimate()),
+    }
 }

@@ -1,6 +1,7 @@
 //! The `mercer` command: tables in, tables out.
 
 mod args;
+mod basis;
 mod encoding;
 mod fit;
 mod model;

@@ -1,5 +1,6 @@
 use anyhow::{Result, bail};
 use mercer::bootstrap::InputError;
+use mercer::features::AnyBasis;
 use mercer::kernels::{AnyKernel, KernelError};
 use mercer::ndarray::{Array1, Array2};
 use mercer::prelude::*;
@@ -19,11 +20,21 @@ pub struct Model {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Estimator {
-    Ridge(KernelRidge<f64, AnyKernel>),
-    BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel>>),
+    Ridge(KernelRidge<f64, AnyKernel, AnyBasis>),
+    BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel, AnyBasis>>),
 }
 
 impl Model {
+    /// Whether the table has the target. A feature whose name differs only in case does not count.
+    pub fn has_target(&self, table: &Table) -> bool {
+        let is_feature = |column| {
+            self.features
+                .iter()
+                .any(|feature| table.column(&feature.name).is_ok_and(|found| found == column))
+        };
+        table.has(&self.target) && !table.column(&self.target).is_ok_and(is_feature)
+    }
+
     pub fn feature_names(&self) -> Vec<&str> {
         self.features.iter().map(|feature| feature.name.as_str()).collect()
     }
@@ -33,11 +44,7 @@ impl Estimator {
     pub fn predict(&self, records: &Array2<f64>) -> Result<Array1<f64>> {
         Ok(match self {
             Self::Ridge(ridge) => ridge.try_predict(records)?,
-            Self::BootstrappedRidge(replicates) => {
-                // No rows, to have the ensemble checked before a member is taken from it.
-                replicates.try_predict(&records.slice(mercer::ndarray::s![..0, ..]))?;
-                replicates.estimate().try_predict(records)?
-            }
+            Self::BootstrappedRidge(replicates) => replicates.try_predict(records)?,
         })
     }
 

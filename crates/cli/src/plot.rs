@@ -29,14 +29,14 @@ pub fn draw(
         _ => {
             let x = &at_rows.prediction;
             (
-                curves(x, at_rows, level),
+                curves(x, at_rows, level).band_as_bars(),
                 x.iter().copied().map(Some).collect(),
                 format!("predicted {}", model.target),
             )
         }
     };
     let plot = plot.axes(&x_name, &model.target);
-    if !table.has(&model.target) {
+    if !model.has_target(table) {
         return Ok(plot);
     }
     let y = table.numbers(table.column(&model.target)?)?;

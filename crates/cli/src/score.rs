@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mercer::ndarray::Array1;
 
 use crate::args::ScoreArgs;
@@ -13,6 +13,11 @@ use crate::table::Table;
 pub fn run(args: &ScoreArgs) -> Result<()> {
     let model = model_file::load(&args.model)?;
     let mut table = Table::read(&args.data, &model.feature_names())?;
+    ensure!(
+        model.has_target(&table),
+        "the table has no column {:?} to score against",
+        model.target
+    );
     let targets = Array1::from(table.take_targets(&model.target)?);
     let predictions = model
         .estimator

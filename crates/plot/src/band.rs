@@ -17,6 +17,7 @@ pub struct BandPlot {
     x: Vec<f64>,
     fit: Vec<f64>,
     band: Layer,
+    as_bars: bool,
     points: Layer,
     title: String,
     axes: [String; 2],
@@ -55,6 +56,11 @@ impl BandPlot {
             band: Layer { label: Some(printable(label)), series: [collect(lower), collect(upper)] },
             ..self
         }
+    }
+
+    /// Draws the band as an upright bar at each x, for ends that do not form curves.
+    pub fn band_as_bars(self) -> Self {
+        Self { as_bars: true, ..self }
     }
 
     /// Marks the observations.
@@ -104,6 +110,14 @@ impl BandPlot {
     }
 }
 
+/// A line in separate pieces, since plotters draws long spikes at the sharp corners of a wide one.
+fn segments(
+    points: Vec<(f64, f64)>,
+    style: ShapeStyle,
+) -> impl Iterator<Item = PathElement<(f64, f64)>> {
+    (1..points.len()).map(move |i| PathElement::new([points[i - 1], points[i]], style))
+}
+
 impl Drawing for BandPlot {
     fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), PlotError> {
         self.check()?;
@@ -135,16 +149,23 @@ impl Drawing for BandPlot {
 
         if let Some(label) = &self.band.label {
             let shade = CURVE.mix(0.2).filled();
-            let outline: Vec<_> =
-                curve(lower).into_iter().chain(curve(upper).into_iter().rev()).collect();
-            (chart.draw_series([Polygon::new(outline, shade)]).map_err(failed)?)
+            let (lower, upper) = (curve(lower), curve(upper));
+            let drawn = if self.as_bars {
+                let bar =
+                    |(low, high)| PathElement::new([low, high], CURVE.mix(0.25).stroke_width(2));
+                chart.draw_series(lower.into_iter().zip(upper).map(bar))
+            } else {
+                let outline: Vec<_> = lower.iter().chain(upper.iter().rev()).copied().collect();
+                for edge in [lower, upper] {
+                    chart
+                        .draw_series(segments(edge, CURVE.mix(0.6).stroke_width(2)))
+                        .map_err(failed)?;
+                }
+                chart.draw_series([Polygon::new(outline, shade)])
+            };
+            (drawn.map_err(failed)?)
                 .label(label)
                 .legend(move |(x, y)| Rectangle::new([(x, y - 10), (x + 36, y + 10)], shade));
-            for edge in [lower, upper] {
-                chart
-                    .draw_series(LineSeries::new(curve(edge), CURVE.mix(0.6).stroke_width(2)))
-                    .map_err(failed)?;
-            }
         }
         if let Some(label) = &self.points.label {
             let (radius, opacity) = if x.len() > 1000 { (3, 0.25) } else { (5, 0.6) };
@@ -156,11 +177,9 @@ impl Drawing for BandPlot {
                 .label(label)
                 .legend(|(x, y)| Circle::new((x + 18, y), 5, POINTS.filled()));
         }
-        (chart
-            .draw_series(LineSeries::new(curve(&self.fit), CURVE.stroke_width(4)))
-            .map_err(failed)?)
-        .label("fit")
-        .legend(|(x, y)| PathElement::new([(x, y), (x + 36, y)], CURVE.stroke_width(4)));
+        (chart.draw_series(segments(curve(&self.fit), CURVE.stroke_width(4))).map_err(failed)?)
+            .label("fit")
+            .legend(|(x, y)| PathElement::new([(x, y), (x + 36, y)], CURVE.stroke_width(4)));
 
         (chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft))
             .margin(16)

@@ -6,7 +6,7 @@ mod read;
 use anyhow::{Result, anyhow, bail};
 use csv::StringRecord;
 
-use self::number::Decimal;
+use self::number::Style;
 pub use self::number::{is_missing, is_numeral};
 use crate::report::{count, list, note};
 
@@ -16,7 +16,7 @@ pub struct Table {
     names: Vec<String>,
     /// Each row with its line in the file.
     rows: Vec<(usize, StringRecord)>,
-    decimal: Decimal,
+    style: Style,
 }
 
 impl Table {
@@ -58,11 +58,12 @@ impl Table {
 
     /// The column as numbers, with `None` for a missing one.
     pub fn numbers(&self, column: usize) -> Result<Vec<Option<f64>>> {
-        let parse = |(row, cell): (usize, &str)| match self.decimal.parse(cell) {
+        let decimal = self.style.decimal(self.cells(column));
+        let parse = |(row, cell): (usize, &str)| match decimal.parse(cell) {
             _ if is_missing(cell) => Ok(None),
             Some(value) if value.is_finite() => Ok(Some(value)),
             Some(_) => Err(self.blame(row, column, cell, "is not a finite number")),
-            None => Err(self.blame(row, column, cell, self.decimal.complaint(cell))),
+            None => Err(self.blame(row, column, cell, decimal.complaint(cell))),
         };
         self.cells(column).enumerate().map(parse).collect()
     }

@@ -13,34 +13,45 @@ pub fn is_numeral(cell: &str) -> bool {
         && (!cell.chars().any(char::is_alphabetic) || cell.replace(',', ".").parse::<f64>().is_ok())
 }
 
-/// The decimal mark of a file.
+/// The decimal mark of a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decimal {
     Point,
     Comma,
 }
 
-impl Decimal {
-    /// A comma if some number has one that cannot be a thousands separator. Between semicolons
-    /// any comma will do, unless other numbers there have points.
-    pub fn of<'a>(delimiter: u8, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let marked = |mark: char, decimal: Self| {
-            cells.clone().filter(move |cell| cell.contains(mark) && decimal.parse(cell).is_some())
-        };
-        let could_be_thousands = |cell: &str| {
-            let (whole, fraction) =
-                cell.trim_start_matches(['-', '+']).split_once(',').unwrap_or_default();
-            (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3
-        };
-        let has_points = marked('.', Self::Point).next().is_some();
-        let is_decimal = |cell| delimiter == b';' || !could_be_thousands(cell);
-        if !has_points && marked(',', Self::Comma).any(is_decimal) {
-            Self::Comma
-        } else {
-            Self::Point
-        }
+/// What the whole of a file says about its numbers.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Style {
+    has_points: bool,
+    has_semicolons: bool,
+}
+
+impl Style {
+    pub fn of<'a>(delimiter: u8, mut cells: impl Iterator<Item = &'a str>) -> Self {
+        let has_points =
+            cells.any(|cell| cell.contains('.') && Decimal::Point.parse(cell).is_some());
+        Self { has_points, has_semicolons: delimiter == b';' }
     }
 
+    /// A comma if a number in the column has one that cannot be a thousands separator. Between
+    /// semicolons any comma will do. Never where the file has decimal points too.
+    pub fn decimal<'a>(self, mut column: impl Iterator<Item = &'a str>) -> Decimal {
+        let shows_comma = |cell: &str| {
+            let Some((whole, fraction)) =
+                cell.trim_start_matches(['-', '+', '\u{2212}']).split_once(',')
+            else {
+                return false;
+            };
+            let could_be_thousands =
+                (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
+            (self.has_semicolons || !could_be_thousands) && Decimal::Comma.parse(cell).is_some()
+        };
+        if !self.has_points && column.any(shows_comma) { Decimal::Comma } else { Decimal::Point }
+    }
+}
+
+impl Decimal {
     pub fn parse(self, cell: &str) -> Option<f64> {
         if let Some(magnitude) =
             cell.strip_prefix('\u{2212}').filter(|rest| !rest.starts_with('\u{2212}'))

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Decimal, Table, same_name, tidy};
+use super::{Style, Table, same_name, tidy};
 use crate::report::{count, note};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -38,10 +38,11 @@ impl Table {
             bail!("{source} is empty")
         };
         let mut records = records(text, delimiter).skip(above);
-        let (header_line, header) = records.next().expect("the header was found here");
+        let Record { line: header_line, cells: header, .. } =
+            records.next().expect("the header was found here");
         let names: Vec<_> = header.iter().map(|name| tidy(name).to_owned()).collect();
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let mut table = Self { source, names, rows: Vec::new(), decimal: Decimal::Point };
+        let mut table = Self { source, names, rows: Vec::new(), style: Style::default() };
         // A missing column explains more than the rows that then do not fit.
         if let Some(name) = wanted.first().filter(|name| !table.has(name)) {
             table.column(name)?;
@@ -52,8 +53,13 @@ impl Table {
         }
 
         let mut empty = 0;
-        for (line, record) in records {
-            if filled(&record) == 0 {
+        for Record { line, start, cells: record } in records {
+            ensure!(
+                is_closed(&record, &text[start..]),
+                "{source}, line {line} opens a quote that is never closed"
+            );
+            // In a single column, "" is how a missing value is told from a blank line.
+            if filled(&record) == 0 && header.len() > 1 {
                 empty += 1;
                 continue;
             }
@@ -69,19 +75,13 @@ impl Table {
             );
             table.rows.push((line, record));
         }
-        if let Some((line, last)) = table.rows.last() {
-            let runs_on =
-                last.iter().next_back().is_some_and(|cell| cell.trim_end().contains(['\n', '\r']));
-            ensure!(
-                !runs_on || text.trim_end().ends_with('"'),
-                "{source}, line {line} opens a quote that is never closed"
-            );
+        if let Some((last, _)) = table.rows.last().filter(|_| header.len() == 1) {
+            empty = last - header_line - table.rows.len();
         }
         if empty > 0 {
             note!("{source}: skipped {}", count(empty, "empty row"));
         }
-        table.decimal =
-            Decimal::of(delimiter, table.rows.iter().flat_map(|(_, row)| row).map(tidy));
+        table.style = Style::of(delimiter, table.rows.iter().flat_map(|(_, row)| row).map(tidy));
         Ok(table)
     }
 }
@@ -90,15 +90,17 @@ impl Table {
 /// then the widest, then the first.
 fn find_header(text: &str, wanted: &[&str]) -> Option<(u8, usize)> {
     let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
-        records(text, delimiter).take(HEADER_WITHIN).enumerate().map(move |(above, (_, record))| {
-            let found = wanted
-                .iter()
-                .filter(|name| record.iter().any(|cell| same_name(tidy(cell), name)))
-                .count();
-            // With no name to go by, it is the first row that the message should show.
-            let rank = (found, found > 0 || above == 0, filled(&record), Reverse(above));
-            (rank, delimiter, above)
-        })
+        records(text, delimiter).take(HEADER_WITHIN).enumerate().map(
+            move |(above, Record { cells: record, .. })| {
+                let found = wanted
+                    .iter()
+                    .filter(|name| record.iter().any(|cell| same_name(tidy(cell), name)))
+                    .count();
+                // With no name to go by, it is the first row that the message should show.
+                let rank = (found, found > 0 || above == 0, filled(&record), Reverse(above));
+                (rank, delimiter, above)
+            },
+        )
     });
     candidates
         .min_by_key(|(rank, ..)| Reverse(*rank))
@@ -109,8 +111,20 @@ fn filled(record: &StringRecord) -> usize {
     record.iter().filter(|cell| !tidy(cell).is_empty()).count()
 }
 
-/// Each record with the line that it starts on.
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)> {
+/// The reader takes a stray quote to open a cell, which then swallows the rows that follow.
+fn is_closed(record: &StringRecord, from_its_start: &str) -> bool {
+    let mut long_cells = record.iter().filter(|cell| cell.contains(['\n', '\r']));
+    long_cells.all(|cell| from_its_start.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+}
+
+struct Record {
+    line: usize,
+    /// Its first byte in the text.
+    start: usize,
+    cells: StringRecord,
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
     let reader = ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -125,6 +139,6 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringReco
         let start = text.len() - text[position..].trim_start_matches(['\r', '\n']).len();
         line += text[counted..start].matches(newline).count();
         counted = start;
-        (line, record)
+        Record { line, start, cells: record }
     })
 }

@@ -74,8 +74,11 @@ fn plots_one_feature_or_several_with_names_as_text() {
         folder.run(&format!("fit t.csv --target y --features {features} --bootstrap 50 --out m"));
         folder.run("predict m t.csv --level 0.9 --plot p.svg");
         let svg = String::from_utf8(folder.read("p.svg")).unwrap();
-        assert!(
-            svg.contains(axis) && svg.contains("90% confidence band") && svg.contains("<polygon")
+        assert!(svg.contains(axis) && svg.contains("90% confidence band"));
+        assert_eq!(
+            svg.contains("<polygon"),
+            features == "<x>",
+            "a shaded band only along a feature"
         );
         assert_eq!(svg.matches("<circle").count(), 61, "a mark per row, and one in the legend");
     }
@@ -91,7 +94,12 @@ fn bad_options_are_named() {
         ("--degree 2", "--degree applies only"),
         ("--bootstrap 0", "0 replicates"),
         ("--threads 0", "--threads"),
-        ("--memory 1kB", "budget is 1.0 kB"),
+        ("--basis fourier", "fourier:D"),
+        ("--basis nystroem:0", "1 or more"),
+        ("--basis fourier:64 --kernel linear", "only to --kernel rbf"),
+        ("--basis nystroem:9 --kernel sigmoid", "not positive semidefinite"),
+        ("--basis fourier:99999999999", "features"),
+        ("--basis exact --memory 1kB", "budget is 1.0 kB"),
         ("--features x,y", "is the target"),
         ("--features x,z", "no column \"z\"; its columns are \"x\", \"site\", \"y\""),
     ];
@@ -121,4 +129,38 @@ fn reads_standard_input_and_ends_quietly_on_a_closed_pipe() {
     child.stdin.take().unwrap().write_all(wave().as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn another_basis_changes_nothing_else() {
+    let folder = Folder::with("t.csv", wave());
+    for basis in ["exact", "fourier:400", "nystroem:30"] {
+        let notes =
+            folder.run(&format!("fit t.csv --target y --basis {basis} --bootstrap 20 --out m")).1;
+        assert_eq!(notes.contains("the landmarks have rank"), basis.starts_with("nystroem"));
+        assert!(folder.numbers("score m t.csv")[0][0] < 0.08, "{basis}");
+        assert!(folder.numbers("predict m t.csv --level 0.9").iter().all(|row| row[1] < row[2]));
+    }
+}
+
+#[test]
+fn auto_is_exact_while_it_can_be_and_otherwise_says_so() {
+    let rows = (0..1500).map(|row| f64::from(row) / 250.0).map(|x| format!("{x},{}\n", x.sin()));
+    let folder = Folder::with("t.csv", format!("x,y\n{}", String::from_iter(rows)));
+    let fit = |options| {
+        let notes = folder
+            .run(&format!("fit t.csv --target y --sigma 0.5 --lambda 0.001 --out m {options}"))
+            .1;
+        (notes, folder.numbers("predict m t.csv").concat())
+    };
+    let (notes, exact) = fit("");
+    assert!(!notes.contains("nystroem") && !notes.contains("iteration"), "{notes}");
+    for (options, words) in [
+        ("--memory 4MB", "using --basis nystroem:250"),
+        ("--memory 4MB --basis exact", "iteration"),
+    ] {
+        let (notes, predictions) = fit(options);
+        assert!(notes.contains(words), "{notes}");
+        assert!(predictions.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 1e-4));
+    }
 }

@@ -50,6 +50,14 @@ fn blank_cells_take_the_training_median() {
     }
     let folder = Folder::with("t.csv", table(""));
     assert!(folder.run(FIT).1.contains("\"x\": 1 blank cell filled with the training median, 2"));
+    folder.write("one.csv", "x,y\n1,1\n2,2\n");
+    folder.run("fit one.csv --target y --out one");
+    folder.write("one.csv", "x\n1\n\"\"\n\n2\n");
+    let (printed, notes) = folder.run("predict one one.csv");
+    assert!(
+        printed.lines().count() == 4 && notes.contains("skipped 1 empty row"),
+        "{printed}{notes}"
+    );
     folder.write("new.csv", "z,note,x\n1,first,\n1,second,2\n1,third,100\n");
     let predicted = folder.numbers("predict m new.csv");
     assert!(predicted[0] == predicted[1] && predicted[1] != predicted[2]);
@@ -93,6 +101,8 @@ fn what_is_wrong_or_ambiguous_is_named() {
         ("x,y\n1,1\n2,5,3\n", "line 3 has 3 cells"),
         ("x,x,y\n1,2,3\n", "more than one column named \"x\""),
         ("y,x\n1,a\n2,\"b\n3,c\n", "line 3 opens a quote"),
+        ("y,x\n1,a\n2,\"b\n3,b\n4,\"c\"\n5,c\n", "line 3 opens a quote"),
+        ("x,z,y\n\"1,200\",\"1,2\",1\n900,\"3,4\",2\n", "thousands or decimals"),
         (&format!("x,y\n{}", String::from_iter(identifiers)), "identifier"),
     ];
     for (table, words) in cases {
@@ -100,7 +110,7 @@ fn what_is_wrong_or_ambiguous_is_named() {
     }
     Folder::with("t.csv", b"x,y\n\xe9,1\n").refuses(FIT, "UTF-8");
     Folder::with("t.csv", "x,y\n1,1\n\n1e200,2\n").refuses(
-        "fit t.csv --target y --kernel linear --no-scale --no-intercept --out m",
+        "fit t.csv --target y --kernel polynomial --degree 2 --lambda 1 --no-scale --out m",
         "line 4",
     );
 }

@@ -4,7 +4,17 @@ use crate::support::{Folder, wave};
 #[test]
 fn models_of_every_released_format_open() {
     let folder = Folder::with("new.csv", "x,site\n1.5,a\n,b\n");
-    let saved: [(&[u8], &str, &str); 2] = [
+    let saved: [(&[u8], &str, &str); 4] = [
+        (
+            include_bytes!("../models/v1-fourier.mercer"),
+            "",
+            include_str!("../models/v1-fourier.csv"),
+        ),
+        (
+            include_bytes!("../models/v1-nystroem.mercer"),
+            "",
+            include_str!("../models/v1-nystroem.csv"),
+        ),
         (include_bytes!("../models/v1-ridge.mercer"), "", include_str!("../models/v1-ridge.csv")),
         (
             include_bytes!("../models/v1-bootstrap.mercer"),
@@ -53,7 +63,8 @@ fn a_failed_fit_loses_nothing() {
     folder.run("fit t.csv --target y --out m");
     let model = folder.read("m");
     folder.refuses("fit t.csv --target y --memory 100B --out m", "budget");
-    folder.refuses("fit t.csv --target y --out ./t.csv", "overwrite the data");
+    folder.refuses("fit t.csv --target y --out ./t.csv", "overwrite a table");
+    folder.refuses("fit - --target y --out t.csv", "overwrite a table");
     folder.refuses("fit t.csv --target y --out missing/m", "cannot write missing/m");
     folder.refuses("fit t.csv --target y --out .", "not an ordinary file");
     assert_eq!((folder.read("m"), folder.read("t.csv")), (model, wave().into_bytes()));

@@ -1,0 +1,76 @@
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use mercer::features::AnyBasis;
+use mercer::kernels::AnyKernel;
+use mercer::prelude::*;
+
+use crate::report::note;
+
+/// Up to this many rows an exact fit takes about a minute on two cores.
+const MOST_EXACT_ROWS: u64 = 50_000;
+/// An exact fit needs room for a preconditioner of about this rank, or else for half its matrix.
+const USEFUL_RANK: u64 = 2000;
+const MOST_LANDMARKS: u64 = 3000;
+/// What tuning takes per pair of landmarks, which is more than the fit does.
+const BYTES_PER_PAIR: u64 = 64;
+
+/// The value of `--basis`.
+#[derive(Debug, Clone, Copy)]
+pub enum BasisName {
+    Auto,
+    Exact,
+    Fourier(NonZeroUsize),
+    Nystroem(NonZeroUsize),
+}
+
+impl FromStr for BasisName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let count =
+            |count: &str| count.parse().map_err(|_| "the number after the colon must be 1 or more");
+        match text.split_once(':') {
+            None if text == "auto" => Ok(Self::Auto),
+            None if text == "exact" => Ok(Self::Exact),
+            Some(("fourier", features)) => count(features).map(Self::Fourier),
+            Some(("nystroem", landmarks)) => count(landmarks).map(Self::Nystroem),
+            _ => Err("expected auto, exact, fourier:D or nystroem:M, such as fourier:2048"),
+        }
+    }
+}
+
+impl BasisName {
+    /// The basis for so many rows. `auto` says so if it is not the exact one.
+    pub fn resolve(
+        self,
+        kernel: &AnyKernel,
+        rows: usize,
+        columns: usize,
+        budget: Budget,
+        seed: u64,
+    ) -> AnyBasis {
+        let nystroem = |landmarks| AnyBasis::Nystroem(Nystroem::new(landmarks).seed(seed));
+        match self {
+            Self::Exact => AnyBasis::Exact,
+            Self::Fourier(features) => AnyBasis::Fourier(Fourier::new(features.get()).seed(seed)),
+            Self::Nystroem(landmarks) => nystroem(landmarks.get()),
+            Self::Auto => {
+                let (rows, limit) = (rows as u64, budget.limit());
+                let landmarks = (limit / BYTES_PER_PAIR).isqrt().clamp(1, MOST_LANDMARKS);
+                let is_affordable =
+                    rows <= MOST_EXACT_ROWS && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit;
+                let has_few_monomials =
+                    Kernel::<f64>::monomials(kernel, columns, landmarks as usize).is_some();
+                let has_no_features = Kernel::<f64>::is_psd(kernel) == Some(false);
+                if is_affordable || has_few_monomials || has_no_features {
+                    return AnyBasis::Exact;
+                }
+                note!(
+                    "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
+                );
+                nystroem(landmarks as usize)
+            }
+        }
+    }
+}
