@@ -20,6 +20,9 @@ class Settings:
     gamma: float = 1 / 64
     lambdas: tuple[float, ...] = (0.1,)
     replicates: int = 0
+    features: int = 0
+    batches: int = 0
+    memory: int | None = None
 
 
 @dataclass(frozen=True)

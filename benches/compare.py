@@ -6,21 +6,25 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from case import Case, Floats
-from rows import ROWS, Row
+from rows import RACES, SOLOS, Race, Row, Solo
 from threadpoolctl import threadpool_info
 
 HERE = Path(__file__).resolve().parent
 MERCER = [str(HERE.parent / "target/release/mercer-benches")]
 PYTHON = [sys.executable, str(HERE / "peers.py")]
 
-# Values agree to this share of the largest; test errors, to this share of the peer's.
-VALUE_TOLERANCE = 1e-8
+# Where only test errors can agree, Mercer's may exceed the peer's by this share.
 ERROR_TOLERANCE = 0.01
+DISAGREE = "DISAGREE"
+
+R = TypeVar("R", bound=Row)
 
 
 @dataclass(frozen=True)
@@ -41,62 +45,96 @@ def run(program: list[str], job: str, case: Case, threads: int) -> Run:
     return Run(seconds, int(kibibytes) * 1024 / 1e6, case.load("answer"))
 
 
-def agreement(row: Row, ours: Floats, theirs: Floats, truth: Floats) -> tuple[bool, str]:
-    if row.same_values:
-        gap = np.abs(ours - theirs).max() / np.abs(theirs).max()
-        return bool(gap <= VALUE_TOLERANCE), f"to {gap:.0e}"
-    our_error, their_error = (np.sqrt(np.mean((side - truth) ** 2)) for side in (ours, theirs))
-    agrees = our_error <= their_error * (1 + ERROR_TOLERANCE)
-    return bool(agrees), f"RMSE {our_error:.4f}, {their_error:.4f}"
+def cost(side: Run) -> str:
+    return f"{side.seconds:.3g} s, {side.megabytes:,.0f} MB"
 
 
-def compare(row: Row, threads: int) -> bool:
-    """Prints the row, and returns whether the answers agree."""
-    with tempfile.TemporaryDirectory() as folder:
-        case = Case(Path(folder), row.settings)
-        case.write_settings()
-        *inputs, truth = row.data()
-        for name, values in zip(["x", "y", "test"], inputs, strict=True):
-            case.save(name, values)
-        if row.prepare:
-            case.save(row.prepare, run(MERCER, row.prepare, case, threads).answer)
-        ours = run(MERCER, row.job, case, threads)
-        theirs = run(MERCER if row.rust_peer else PYTHON, row.rust_peer or row.job, case, threads)
+def rmse(predictions: Floats, truth: Floats) -> float:
+    return float(np.sqrt(np.mean((predictions - truth) ** 2)))
 
-    agrees, how = agreement(row, ours.answer, theirs.answer, truth)
+
+def verdict(target: str, is_met: bool) -> str:
+    return f"{target} {'met' if is_met else 'MISSED'}"
+
+
+def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
+    if row.prepare:
+        case.save(row.prepare, run(MERCER, row.prepare, case, threads).answer)
+    ours = run(MERCER, row.job, case, threads)
+    theirs = run(MERCER if row.rust_peer else PYTHON, row.rust_peer or row.job, case, threads)
+
+    if row.tolerance is None:
+        our_error, their_error = rmse(ours.answer, truth), rmse(theirs.answer, truth)
+        agrees = our_error <= their_error * (1 + ERROR_TOLERANCE)
+        agreement = f"RMSE {our_error:.4f}, {their_error:.4f}"
+    else:
+        gap = np.abs(ours.answer - theirs.answer).max() / np.abs(theirs.answer).max()
+        agrees, agreement = gap <= row.tolerance, f"to {gap:.0e}"
+
     speedup, memory = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
-    targets = []
-    if row.speedup:
-        targets.append(f"{row.speedup}× {'met' if speedup >= row.speedup else 'MISSED'}")
-    if row.memory:
-        targets.append(f"{row.memory:.0%} {'met' if memory <= row.memory else 'MISSED'}")
-    cells = [
-        row.title,
+    targets = [verdict(f"{row.speedup}×", speedup >= row.speedup)] if row.speedup else []
+    targets += [verdict(f"{row.memory:.1%}", memory <= row.memory)] if row.memory else []
+    return [
         row.peer,
-        f"{ours.seconds:.3g} s, {ours.megabytes:,.0f} MB",
-        f"{theirs.seconds:.3g} s, {theirs.megabytes:,.0f} MB",
+        cost(ours),
+        cost(theirs),
         f"{speedup:.1f}×",
-        f"{memory:.0%}",
+        f"{memory:.1%}",
         ", ".join(targets),
-        how if agrees else f"DISAGREE: {how}",
+        agreement if agrees else f"{DISAGREE}: {agreement}",
     ]
-    print("|", " | ".join(cells), "|", flush=True)
-    return agrees
+
+
+def solo(row: Solo, case: Case, truth: Floats, threads: int) -> list[str]:
+    ours = run(MERCER, row.job, case, threads)
+    error = float(np.mean(ours.answer != truth)) if row.labels else rmse(ours.answer, truth)
+    show = "{:.2%}".format if row.labels else "RMSE {:.4f}".format
+    limit = row.megabytes
+    targets = [verdict(f"{limit:,} MB", ours.megabytes <= limit)] if limit else []
+    targets += [verdict(show(row.error), error <= row.error)] if row.error else []
+    return [cost(ours), show(error), ", ".join(targets)]
+
+
+def table(
+    header: list[str],
+    rows: Sequence[R],
+    measure: Callable[[R, Case, Floats, int], list[str]],
+    options: argparse.Namespace,
+) -> bool:
+    """Prints each row as it is measured, and returns whether all the answers agree."""
+    print("\n|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    agree = True
+    for row in rows:
+        if not any(word.lower() in row.title.lower() for word in options.only):
+            continue
+        data = row.data(options.data)
+        if data is None:
+            print(f"| {row.title} | needs --data |")
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            case = Case(Path(folder), row.settings)
+            case.write_settings()
+            for name, values in zip(["x", "y", "test"], data[:3], strict=True):
+                case.save(name, values)
+            cells = measure(row, case, data[3], options.threads)
+        print("|", " | ".join([row.title, *cells]), "|", flush=True)
+        agree &= DISAGREE not in cells[-1]
+    return agree
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    jobs = sorted({row.job for row in ROWS})
-    parser.add_argument("--only", nargs="+", choices=jobs, default=jobs, help="the jobs to run")
+    parser.add_argument("--data", type=Path, help="the folder of the real tables")
+    parser.add_argument("--only", nargs="+", default=[""], help="words in the rows' titles")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
 
     kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
-    print(f"{options.threads} threads; the peers' BLAS kernels: {', '.join(map(str, kernels))}\n")
-    print("| job | peer | Mercer | the peer | speed | memory | target | agreement |")
-    print("|---" * 8 + "|")
-    agreed = [compare(row, options.threads) for row in ROWS if row.job in options.only]
-    sys.exit(0 if all(agreed) else "some answers disagree")
+    print(f"{options.threads} threads; the peers' BLAS kernels: {', '.join(map(str, kernels))}")
+    header = ["job", "peer", "Mercer", "the peer", "speed", "memory", "target", "agreement"]
+    agree = table(header, RACES, race, options)
+    table(["job", "Mercer", "test error", "target"], SOLOS, solo, options)
+    sys.exit(0 if agree else "some answers disagree")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from case import Case, Floats
+from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
 
 
 def ridge(case: Case) -> KernelRidge:
@@ -52,7 +55,24 @@ def band(case: Case) -> Floats:
     return case.time(refit_loop)
 
 
-JOBS: list[Callable[[Case], Floats]] = [gram, fit, predict, choose_lambda, band]
+def on_features(case: Case, kind: type[Nystroem | RBFSampler]) -> Floats:
+    x, y, settings = case.load("x"), case.load("y"), case.settings
+    pipeline = make_pipeline(
+        kind(gamma=settings.gamma, n_components=settings.features, random_state=0),
+        Ridge(alpha=settings.lambdas[0], copy_X=False),
+    )
+    return np.ravel(case.time(lambda: pipeline.fit(x, y)).predict(case.load("test")))
+
+
+def fourier(case: Case) -> Floats:
+    return on_features(case, RBFSampler)
+
+
+def nystroem(case: Case) -> Floats:
+    return on_features(case, Nystroem)
+
+
+JOBS: list[Callable[[Case], Floats]] = [gram, fit, predict, choose_lambda, band, fourier, nystroem]
 
 
 def main() -> None:

@@ -1,35 +1,26 @@
 """The rows of the benchmark: what is run, on what data, and what it should reach."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from case import Floats, Settings
-
-# The training records and targets, then the test ones.
-Data = tuple[Floats, Floats, Floats, Floats]
-
-
-def generated(rows: int, test_rows: int) -> Callable[[], Data]:
-    """32 standard normal columns, and a smooth function of a few of them with noise."""
-
-    def make() -> Data:
-        random = np.random.default_rng(0)
-        x = random.standard_normal((rows + test_rows, 32))
-        y = np.sin(x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + 0.3 * random.standard_normal(len(x))
-        return x[:rows], y[:rows], x[rows:], y[rows:]
-
-    return make
+from case import Settings
+from tables import Source, generated, mnist, standardised
 
 
 @dataclass(frozen=True)
 class Row:
     title: str
     job: str
-    data: Callable[[], Data]
-    speedup: float | None
-    """The least ratio of the peer's time to Mercer's."""
+    data: Source
     settings: Settings = field(default_factory=Settings)
+
+
+@dataclass(frozen=True)
+class Race(Row):
+    """A job that a peer does too."""
+
+    speedup: float | None = None
+    """The least ratio of the peer's time to Mercer's."""
     memory: float | None = None
     """The greatest ratio of Mercer's peak memory to the peer's."""
     peer: str = "scikit-learn"
@@ -37,44 +28,109 @@ class Row:
     """The peer's job, if it runs in the Rust program."""
     prepare: str | None = None
     """An untimed job of Mercer's whose answer both sides can load."""
-    same_values: bool = True
-    """False where the methods differ, so that only the test errors can agree."""
+    tolerance: float | None = 1e-8
+    """The share of the largest value to which the answers agree. None where the methods or the
+    random draws differ, so that only the test errors can."""
 
 
-ROWS = [
-    Row("RBF Gram, 10,000 × 32", "gram", generated(10_000, 1), 3, Settings(repeats=5)),
-    Row(
-        "RBF Gram, 10,000 × 32",
-        "gram",
-        generated(10_000, 1),
-        None,
-        peer="linfa-kernel",
-        rust_peer="linfa_gram",
-    ),
-    Row(
+@dataclass(frozen=True)
+class Solo(Row):
+    """A job too large for the peers."""
+
+    megabytes: float | None = None
+    error: float | None = None
+    """The greatest test error: the RMSE, or the share of wrong labels."""
+    labels: bool = False
+
+
+GRAM = "RBF Gram, 10,000 × 32"
+FIVE_TIMES = Settings(repeats=5)
+FEATURES = Settings(repeats=2, features=2048)
+
+RACES = [
+    Race(GRAM, "gram", generated(10_000, 1), FIVE_TIMES, speedup=3),
+    Race(GRAM, "gram", generated(10_000, 1), peer="linfa-kernel", rust_peer="linfa_gram"),
+    Race(
         "predict 10,000 rows from 10,000",
         "predict",
         generated(10_000, 10_000),
-        4,
-        Settings(repeats=5),
+        FIVE_TIMES,
+        speedup=4,
         prepare="save_model",
     ),
-    Row("exact fit, 10,000 rows", "fit", generated(10_000, 1000), 1.3, memory=0.4),
-    Row(
+    Race("exact fit, 10,000 × 32", "fit", generated(10_000, 1000), speedup=1.3, memory=0.4),
+    Race(
+        "exact fit, 10,000 rows of california (σ 2, λ 0.1)",
+        "fit",
+        standardised("california", "median_house_value", 10_000, skip="ocean_proximity"),
+        Settings(gamma=1 / 8),
+        speedup=4,
+        tolerance=1e-6,
+    ),
+    Race(
+        "exact fit, 10,000 rows of kin40k (γ 0.2, λ 0.01)",
+        "fit",
+        standardised("kin40k", "y", 10_000),
+        Settings(gamma=0.2, lambdas=(0.01,)),
+        speedup=2,
+        tolerance=1e-6,
+    ),
+    Race(
         "choose among 30 λ, 2,000 rows",
         "choose_lambda",
         generated(2000, 2000),
-        8,
         Settings(lambdas=tuple(np.logspace(-5, 2, 30))),
+        speedup=8,
         peer="himalaya",
-        same_values=False,
+        tolerance=None,
     ),
-    Row(
+    Race(
         "band from 200 replicates, 2,000 rows",
         "band",
         generated(2000, 500),
-        8,
         Settings(repeats=2, replicates=200),
+        speedup=8,
         prepare="draws",
+    ),
+    *(
+        Race(
+            f"{name} ridge, 200,000 × 32, D = 2,048",
+            name.lower(),
+            generated(200_000, 10_000),
+            FEATURES,
+            speedup=3,
+            memory=1 / 15,
+            tolerance=None,
+        )
+        for name in ("Fourier", "Nystroem")
+    ),
+]
+
+SOLOS = [
+    Solo(
+        "exact fit, all 32,000 rows of kin40k (γ 0.2, λ 0.01), 2 GB budget",
+        "fit",
+        standardised("kin40k", "y", 32_000),
+        Settings(repeats=1, gamma=0.2, lambdas=(0.01,), memory=2_000_000_000),
+        megabytes=2000,
+        error=0.10,
+    ),
+    *(
+        Solo(
+            f"Fourier ridge, {batches * 20_000:,} × 32 in batches, D = 1,024",
+            "batches",
+            generated(1, 10_000),
+            Settings(repeats=1, features=1024, batches=batches),
+            megabytes=300,
+        )
+        for batches in (50, 500)
+    ),
+    Solo(
+        "exact one-hot ridge, MNIST, 60,000 rows in f32 (σ 5, λ 0.01)",
+        "one_hot",
+        mnist,
+        Settings(repeats=1, gamma=1 / 50, lambdas=(0.01,)),
+        error=0.013,
+        labels=True,
     ),
 ]

@@ -1,10 +1,14 @@
-//! Each job does what its namesake in `peers.py` does. The peers fit no intercept, so neither do we.
+//! Each job does what its namesake in `peers.py` does. The peers' kernel ridge has no
+//! intercept, so ours has one only on features.
 
 use anyhow::{Result, bail};
 use linfa_kernel::{KernelInner, KernelMethod};
 use mercer::bootstrap::draw_rows;
-use mercer::ndarray::{Array1, Array2, Ix1, s};
+use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, Ix1, s};
 use mercer::prelude::*;
+use ndarray_rand::{RandomExt, rand_distr::StandardNormal};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 
 use crate::Case;
 
@@ -13,7 +17,9 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
     let train: Dataset<f64, f64, Ix1> = Dataset::new(case.load("x")?, case.load("y")?);
     let test: Array2<f64> = case.load("test")?;
     let rbf = Rbf::with_gamma(case.gamma);
-    let ridge = KernelRidge::params(rbf).lambda(case.lambdas[0]).intercept(false);
+    let budget = case.memory.map_or_else(Budget::default, Budget::bytes);
+    let with_intercept = KernelRidge::params(rbf).lambda(case.lambdas[0]).memory(budget);
+    let ridge = with_intercept.clone().intercept(false);
     let some_entries = |gram: Array2<f64>| gram.slice(s![..;97, ..;89]).iter().copied().collect();
 
     Ok(match job {
@@ -55,6 +61,45 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
             let band = case.time(|| Ok(bootstrap.fit(&train)?.band(&test, 0.9)?))?;
             band.lower.into_iter().chain(band.upper).collect()
         }
+        "fourier" => {
+            let ridge = with_intercept.basis(Fourier::new(case.features));
+            case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)
+        }
+        "nystroem" => {
+            let ridge = with_intercept.basis(Nystroem::new(case.features));
+            case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)
+        }
+        "batches" => {
+            let ridge = with_intercept.basis(Fourier::new(case.features));
+            let stream = || {
+                let mut sums = ridge.normal_equations(&batch(0))?;
+                (0..case.batches).try_for_each(|seed| sums.add(&batch(seed)))?;
+                Ok(sums.model()?.clone())
+            };
+            case.time(stream)?.predict(&test)
+        }
+        "one_hot" => {
+            let digits = Array2::from_shape_fn((train.nsamples(), 10), |(row, digit)| {
+                f32::from(train.targets[row] == digit as f64)
+            });
+            let train = Dataset::new(train.records.mapv(|x| x as f32), digits);
+            let model =
+                case.time(|| Ok(KernelRidge::params(rbf).lambda(case.lambdas[0]).fit(&train)?))?;
+            let best =
+                |scores: ArrayView1<f32>| (0..10).max_by(|&i, &j| scores[i].total_cmp(&scores[j]));
+            model
+                .predict(&test.mapv(|x| x as f32))
+                .map_axis(Axis(1), |scores| best(scores).unwrap_or(0) as f64)
+        }
         _ => bail!("there is no job {job:?}"),
     })
+}
+
+/// 20,000 fresh rows from the distribution of `generated` in `tables.py`.
+fn batch(seed: u64) -> Dataset<f64, f64, Ix1> {
+    let mut generator = ChaCha8Rng::seed_from_u64(seed);
+    let x = Array2::<f64>::random_using((20_000, 32), StandardNormal, &mut generator);
+    let noise = Array1::<f64>::random_using(20_000, StandardNormal, &mut generator);
+    let y = x.column(0).sin() + &x.column(1) * &x.column(2) * 0.5 + noise * 0.3;
+    Dataset::new(x, y)
 }

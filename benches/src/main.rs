@@ -18,6 +18,9 @@ struct Case {
     gamma: f64,
     lambdas: Vec<f64>,
     replicates: usize,
+    features: usize,
+    batches: u64,
+    memory: Option<u64>,
 }
 
 impl Case {

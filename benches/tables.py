@@ -1,0 +1,58 @@
+"""The benchmark's data: generated, or read from a folder of public tables."""
+
+import csv
+import gzip
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from case import Floats
+
+# The training records and targets, then the test ones.
+Data = tuple[Floats, Floats, Floats, Floats]
+Source = Callable[[Path | None], Data | None]
+
+
+def generated(rows: int, test_rows: int) -> Source:
+    """32 standard normal columns, and a smooth function of a few of them with noise."""
+
+    def make(_: Path | None) -> Data:
+        random = np.random.default_rng(0)
+        x = random.standard_normal((rows + test_rows, 32))
+        y = np.sin(x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + 0.3 * random.standard_normal(len(x))
+        return x[:rows], y[:rows], x[rows:], y[rows:]
+
+    return make
+
+
+def read(path: Path, target: str, skip: str = "") -> tuple[Floats, Floats]:
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
+        rows = csv.reader(file)
+        header = next(rows)
+        kept = [i for i, name in enumerate(header) if name not in (target, skip)]
+        kept.append(header.index(target))
+        table = np.array([np.array([row[i] or "nan" for i in kept], float) for row in rows])
+    return np.ascontiguousarray(table[:, :-1]), table[:, -1].copy()
+
+
+def standardised(name: str, target: str, rows: int, skip: str = "") -> Source:
+    """The first rows of NAME.train.csv, and NAME.test.csv, with medians for blanks."""
+
+    def make(folder: Path | None) -> Data | None:
+        if folder is None:
+            return None
+        x, y = (part[:rows] for part in read(folder / f"{name}.train.csv", target, skip))
+        test, truth = read(folder / f"{name}.test.csv", target, skip)
+        medians = np.nanmedian(x, axis=0)
+        x, test = (np.where(np.isnan(part), medians, part) for part in (x, test))
+        return (x - x.mean(0)) / x.std(0), y, (test - x.mean(0)) / x.std(0), truth
+
+    return make
+
+
+def mnist(folder: Path | None) -> Data | None:
+    if folder is None:
+        return None
+    x, y = read(folder / "mnist.train.csv.gz", "digit")
+    test, truth = read(folder / "mnist.test.csv.gz", "digit")
+    return x / 255, y, test / 255, truth
