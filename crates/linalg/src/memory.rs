@@ -96,7 +96,9 @@ impl<F: Real> Aligned<F> {
 
     /// Space for `len` entries.
     pub fn new(len: usize) -> Self {
-        Self::within(vec![F::zero(); len + Self::SLACK])
+        let mut entries = vec![F::zero(); len + Self::SLACK];
+        prefer_huge_pages(bytemuck::cast_slice_mut(&mut entries));
+        Self::within(entries)
     }
 
     /// Uses `entries`, of which up to [`Self::SLACK`] are lost to the alignment.

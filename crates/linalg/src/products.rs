@@ -30,15 +30,18 @@ pub fn product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Array2<F> {
 }
 
 /// `out += aᵀa`, in the upper triangle only, with its tiles spread over threads.
-pub fn add_upper_square<F: Real>(out: ArrayViewMut2<F>, a: ArrayView2<F>) {
-    const SIDE: usize = 384;
-    let tiles = grid(out, SIDE, SIDE).into_iter().flatten();
+///
+/// `a` is given as panels of columns, all but the last of one width. Contiguous ones are fastest.
+pub fn add_upper_square<F: Real>(out: ArrayViewMut2<F>, panels: &[ArrayView2<F>]) {
+    let side = panels.first().map_or(1, |panel| panel.ncols().max(1));
+    let tiles = grid(out, side, side).into_iter().flatten();
     let upper: Vec<_> = tiles.filter(|(rows, columns, _)| rows.start <= columns.start).collect();
     upper.into_par_iter().with_max_len(1).for_each(|(rows, columns, tile)| {
+        let (left, right) = (panels[rows.start / side], panels[columns.start / side]);
         if rows == columns {
-            F::add_upper_square(tile, F::one(), a.slice(s![.., rows]));
+            F::add_upper_square(tile, F::one(), left)
         } else {
-            add_product(tile, F::one(), a.slice(s![.., rows]).t(), a.slice(s![.., columns]));
+            add_product(tile, F::one(), left.t(), right)
         }
     });
 }
@@ -128,7 +131,7 @@ mod tests {
     fn the_upper_square_mirrors_to_the_whole() {
         let a = Array2::from_shape_fn((7, 401), |(i, j)| ((i * j + j) % 5) as f64);
         let mut square = Array2::zeros((401, 401));
-        add_upper_square(square.view_mut(), a.view());
+        add_upper_square(square.view_mut(), &Vec::from_iter(a.axis_chunks_iter(Axis(1), 96)));
         mirror_upper(square.view_mut());
         assert_eq!(square, a.t().dot(&a));
     }

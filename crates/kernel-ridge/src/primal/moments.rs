@@ -2,9 +2,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mercer_kernels::{Features, KernelError, Real};
-use mercer_linalg::{Aligned, add_upper_square, first_non_finite};
-use ndarray::parallel::prelude::*;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, Zip, s};
+use mercer_linalg::{Aligned, add_upper_square, first_non_finite, simd};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::RidgeError;
@@ -12,11 +12,11 @@ use crate::params::Settings;
 use crate::system::System;
 
 /// The rows whose features are held at a time: enough for a product to run at full speed.
-const CHUNK: usize = 768;
+const CHUNK: usize = 383;
 /// The rows that one task fills.
 const STRIP: usize = 192;
 /// The columns that one task centres.
-const PANEL: usize = 256;
+const PANEL: usize = 192;
 /// Below this condition number, whitening the sums at the end loses no digit that matters, and
 /// saves whitening every row.
 const MILD_CONDITION: f64 = 1e7;
@@ -97,8 +97,8 @@ impl Moments {
                 chunk
                     .slice_mut(s![.., features.size()..])
                     .assign(&targets.slice(s![rows.clone(), ..]));
-                let centred = centred.matrix(rows.len() + 1, stride).slice_move(s![.., ..len]);
-                moments.absorb(chunk.view(), system.weights.slice(s![rows.clone()]), centred);
+                let weights = system.weights.slice(s![rows.clone()]);
+                moments.absorb(chunk.view(), weights.as_slice().expect("contiguous"), &mut centred);
                 if settings
                     .report(done.fetch_add(rows.len(), Relaxed) + rows.len(), order)
                     .is_break()
@@ -121,7 +121,7 @@ impl Moments {
         if other.weight > 0.0 {
             let shift = self.move_mean(&other.mean, other.weight);
             self.scatter += &other.scatter;
-            add_upper_square(self.scatter.view_mut(), shift.view().insert_axis(Axis(0)));
+            add_upper_square(self.scatter.view_mut(), &[shift.view().insert_axis(Axis(0))]);
         }
     }
 }
@@ -141,40 +141,30 @@ impl<G: Real> Moments<G> {
         })
     }
 
-    /// Adds `rows`. `centred` is working space with one row more, for the shift in the mean.
-    fn absorb(
-        &mut self,
-        rows: ArrayView2<f64>,
-        weights: ArrayView1<f64>,
-        mut centred: ArrayViewMut2<G>,
-    ) {
-        // Measured from the first row, so that a constant column has no scatter at all.
-        let (weight, first): (f64, _) = (weights.sum(), rows.row(0));
-        let mut mean = first.to_owned();
-        let panels = mean.axis_chunks_iter_mut(Axis(0), PANEL).into_par_iter();
-        let panels = panels
-            .zip(rows.axis_chunks_iter(Axis(1), PANEL))
-            .zip(centred.axis_chunks_iter_mut(Axis(1), PANEL));
-        panels.for_each(|((mut mean, rows), mut centred)| {
-            let mut offset = Array1::zeros(mean.len());
-            for (row, share) in rows.outer_iter().zip(&weights / weight) {
-                Zip::from(&mut offset)
-                    .and(row)
-                    .and(&mean)
-                    .for_each(|offset, value, first| *offset += share * (value - first));
-            }
-            mean += &offset;
-            for ((row, out), root) in
-                rows.outer_iter().zip(centred.outer_iter_mut()).zip(weights.sqrt())
-            {
-                Zip::from(out)
-                    .and(row)
-                    .and(&mean)
-                    .for_each(|out, value, mean| *out = G::cast((value - mean) * root));
-            }
-        });
-        centred.row_mut(rows.nrows()).assign(&self.move_mean(&mean, weight).mapv(G::cast));
-        add_upper_square(self.scatter.view_mut(), centred.view());
+    /// Adds `rows`. `space` holds them centred, with one row more for the shift in the mean.
+    fn absorb(&mut self, rows: ArrayView2<f64>, weights: &[f64], space: &mut Aligned<G>) {
+        let (count, mut mean) = (rows.nrows(), vec![0.0; rows.ncols()]);
+        let entries = space.matrix(count + 1, rows.ncols()).into_slice().expect("standard layout");
+        let mut panels: Vec<_> = (entries.chunks_mut((count + 1) * PANEL))
+            .map(|panel| {
+                ArrayViewMut2::from_shape((count + 1, panel.len() / (count + 1)), panel)
+                    .expect("whole columns")
+            })
+            .collect();
+        (panels
+            .par_iter_mut()
+            .zip(mean.par_chunks_mut(PANEL))
+            .zip(rows.axis_chunks_iter(Axis(1), PANEL)))
+        .for_each(|((panel, mean), rows)| simd::centre(rows, weights, mean, panel.view_mut()));
+
+        let shift = self.move_mean(&mean.into(), weights.iter().sum()).mapv(G::cast);
+        for (panel, shift) in panels.iter_mut().zip(shift.axis_chunks_iter(Axis(0), PANEL)) {
+            panel.row_mut(count).assign(&shift);
+        }
+        add_upper_square(
+            self.scatter.view_mut(),
+            &Vec::from_iter(panels.iter().map(|panel| panel.view())),
+        );
     }
 
     fn widen(self) -> Moments {

@@ -40,7 +40,7 @@ impl Normal {
         if !intercept {
             add_upper_square(
                 sums.view_mut(),
-                (&centre * weight.sqrt()).view().insert_axis(Axis(0)),
+                &[(&centre * weight.sqrt()).view().insert_axis(Axis(0))],
             );
             centre.fill(0.0);
         }

@@ -3,12 +3,14 @@
 //! The loops are plain and branch-free. pulp compiles each of them once per instruction set and
 //! picks one at run time, so no `target-cpu` flag is needed.
 
+mod centre;
 mod distance;
 mod exp;
 mod lane;
 mod power;
 mod trig;
 
+pub use centre::centre;
 pub use distance::{squared_distance, squared_distances};
 pub use exp::{exp, tanh};
 pub(crate) use lane::Lane;
