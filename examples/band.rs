@@ -28,9 +28,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (low, high) = x.fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
     let grid = Array1::linspace(low, high, 100);
     let band = replicates.band(&grid.view().insert_axis(Axis(1)), 0.90)?;
-    BandPlot::new(&grid, &band.estimate)
-        .band("5% to 95%", &band.lower, &band.upper)
+    Plot::new()
+        .band("5% to 95%", &grid, &band.lower, &band.upper)
         .points("patients", x, train.targets())
+        .line("fit", &grid, &band.estimate)
         .title("Kernel ridge with a bootstrap band")
         .axes("body mass index (centred and scaled)", "diabetes progression after a year")
         .save("band.svg")?;

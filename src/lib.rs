@@ -39,7 +39,7 @@ pub mod prelude {
         Budget, Exact, Kernel, Linear, Polynomial, Rbf, Sigmoid, cross_gram, gram, median_distance,
     };
     #[cfg(feature = "plot")]
-    pub use crate::plot::BandPlot;
+    pub use crate::plot::{Panels, Plot};
     pub use crate::ridge::{KernelRidge, Solver};
 }
 
@@ -52,6 +52,8 @@ mod manual {
     mod kernels {}
     #[doc = include_str!("../docs/ridge.md")]
     mod ridge {}
+    #[doc = include_str!("../docs/large-data.md")]
+    mod large_data {}
     #[doc = include_str!("../docs/bootstrap.md")]
     mod bootstrap {}
 }

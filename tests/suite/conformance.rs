@@ -96,8 +96,8 @@ macro_rules! conforms {
 
             #[test]
             fn works_in_f32() {
-// Noisy enough that tuning ends at a λ within reach of both types.
-let table = wave(40, 3, 0.8, 1);
+                // Noisy enough that tuning ends at a λ within reach of both types.
+                let table = wave(40, 3, 0.8, 1);
                 let single = Dataset::new(table.records.mapv(|x| x as f32), table.targets.mapv(|y| y as f32));
                 let predictions = $params.fit(&single).unwrap().predict(&single).mapv(f64::from);
                 assert_close(&predictions, &$params.fit(&table).unwrap().predict(&table), 1e-3);

@@ -8,7 +8,7 @@ use crate::basis::BasisName;
 const EXAMPLES: &str = "\
 Examples:
   mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
-    mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
+  mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer score price.mercer test.csv";
 

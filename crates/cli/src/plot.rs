@@ -1,6 +1,6 @@
 use anyhow::Result;
 use mercer::ndarray::{Array1, Axis};
-use mercer::prelude::BandPlot;
+use mercer::prelude::Plot;
 
 use crate::encoding::{Encoding, Feature};
 use crate::model::Model;
@@ -10,13 +10,9 @@ use crate::table::Table;
 const GRID: usize = 300;
 
 /// With one numeric feature, the fit along it. Otherwise, everything against the prediction.
-pub fn draw(
-    model: &Model,
-    table: &Table,
-    at_rows: &Curves,
-    level: Option<f64>,
-) -> Result<BandPlot> {
-    let (plot, x, x_name) = match &model.features[..] {
+pub fn draw(model: &Model, table: &Table, at_rows: &Curves, level: Option<f64>) -> Result<Plot> {
+    let on_grid;
+    let (x, x_name, grid, curves) = match &model.features[..] {
         [Feature { name, encoding: Encoding::Number(scaling) }] => {
             let x = table.numbers(table.column(name)?)?;
             let known = || x.iter().flatten().copied();
@@ -24,32 +20,26 @@ pub fn draw(
             let grid =
                 ends.map_or(Array1::zeros(0), |(low, high)| Array1::linspace(low, high, GRID));
             let records = grid.mapv(|x| scaling.apply(x)).insert_axis(Axis(1));
-            (curves(&grid, &Curves::at(&model.estimator, &records, level)?, level), x, name.clone())
+            on_grid = Curves::at(&model.estimator, &records, level)?;
+            (x, name.clone(), Some(grid), &on_grid)
         }
         _ => {
-            let x = &at_rows.prediction;
-            (
-                curves(x, at_rows, level).band_as_bars(),
-                x.iter().copied().map(Some).collect(),
-                format!("predicted {}", model.target),
-            )
+            let x = at_rows.prediction.iter().copied().map(Some).collect();
+            (x, format!("predicted {}", model.target), None, at_rows)
         }
     };
-    let plot = plot.axes(&x_name, &model.target);
-    if !model.has_target(table) {
-        return Ok(plot);
-    }
-    let y = table.numbers(table.column(&model.target)?)?;
-    let (x, y): (Vec<_>, Vec<_>) = x.into_iter().zip(y).filter_map(|(x, y)| x.zip(y)).unzip();
-    Ok(plot.points("observed", &x, &y))
-}
+    let along = grid.as_ref().unwrap_or(&curves.prediction);
 
-fn curves(x: &Array1<f64>, curves: &Curves, level: Option<f64>) -> BandPlot {
-    let plot = BandPlot::new(x, &curves.prediction);
-    match curves.band.as_ref().zip(level) {
-        Some(([lower, upper], level)) => {
-            plot.band(&format!("{}% confidence band", (level * 100.0) as f32), lower, upper)
-        }
-        None => plot,
+    let mut plot = Plot::new().axes(&x_name, &model.target);
+    if let Some(([lower, upper], level)) = curves.band.as_ref().zip(level) {
+        let label = format!("{}% confidence band", (level * 100.0) as f32);
+        let layer = if grid.is_some() { Plot::band } else { Plot::bars };
+        plot = layer(plot, &label, along, lower, upper);
     }
+    if model.has_target(table) {
+        let y = table.numbers(table.column(&model.target)?)?;
+        let (x, y): (Vec<_>, Vec<_>) = x.into_iter().zip(y).filter_map(|(x, y)| x.zip(y)).unzip();
+        plot = plot.points("observed", &x, &y);
+    }
+    Ok(plot.line("fit", along, &curves.prediction))
 }

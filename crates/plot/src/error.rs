@@ -4,22 +4,25 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PlotError {
-    /// The curve has no points.
+    /// There are no points.
     #[error("there is nothing to draw; give at least one row")]
     Empty,
     /// A series and its x values differ in length.
-    #[error("the {series} has {found} values for {expected} x values")]
+    #[error("the series {series:?} has {found} values for {expected} x values")]
     Length {
-        /// The series.
-        series: &'static str,
+        /// Its label.
+        series: String,
         /// The number of x values.
         expected: usize,
         /// Its length.
         found: usize,
     },
     /// A value cannot be placed on an axis.
-    #[error("the value {0:?} cannot be drawn; leave it out or scale the data down")]
+    #[error("the value {0:?} cannot be drawn; leave it out, or change its scale or the axis")]
     Value(f64),
+    /// There are too many panels.
+    #[error("there are {0} panels; draw at most 100 in a picture")]
+    Panels(usize),
     /// The file name gives no known format.
     #[error("cannot tell the format of {}; end the name in .svg or .png", .0.display())]
     Format(PathBuf),
