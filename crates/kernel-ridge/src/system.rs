@@ -1,5 +1,5 @@
 use mercer_kernels::{Kernel, KernelError, Real, points, tiles};
-use mercer_linalg::{Budget, Tiled};
+use mercer_linalg::{Budget, LinalgError, Tiled};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use crate::sample::{Rows, Sample};
@@ -125,7 +125,7 @@ impl<'a, F: Real> System<'a, F> {
         kernel: &dyn Kernel<F>,
         budget: Budget,
     ) -> Result<Array2<f64>, RidgeError> {
-        self.gram(kernel).cast().to_dense_symmetric(budget).map_err(|error| self.blame(error))
+        self.gram(kernel).cast().to_dense_symmetric(budget).map_err(|error| self.blame_pair(error))
     }
 
     /// Kα, in the precision that predictions will have.
@@ -149,6 +149,17 @@ impl<'a, F: Real> System<'a, F> {
                 KernelError::Overflow { row: self.first_rows[row] }.into()
             }
             other => other.into(),
+        }
+    }
+
+    /// Of the two sites at a Gram entry that is not finite, names the one further out.
+    pub(crate) fn blame_pair(&self, error: LinalgError) -> RidgeError {
+        let size = |site| self.points.view().row(site).fold(F::zero(), |size, x| size.max(x.abs()));
+        match error {
+            LinalgError::NotFinite { row, column } if size(column) > size(row) => {
+                self.blame(KernelError::Overflow { row: column })
+            }
+            other => self.blame(other),
         }
     }
 

@@ -96,8 +96,10 @@ fn factorise<F: Real>(
     kernel: &dyn Kernel<F>,
     settings: &Settings,
 ) -> Result<Option<Cholesky<F>>, RidgeError> {
-    let mut matrix =
-        system.gram(kernel).to_symmetric(settings.budget).map_err(|error| system.blame(error))?;
+    let mut matrix = system
+        .gram(kernel)
+        .to_symmetric(settings.budget)
+        .map_err(|error| system.blame_pair(error))?;
     matrix.add_diagonal(|i| F::cast(settings.lambda / system.weights[i]).min(F::max_value()));
     match matrix.cholesky(&|done, total| settings.report(done, total)) {
         Ok(factor) => Ok(Some(factor)),

@@ -37,7 +37,7 @@ impl<'a, F: Real> Gram<'a, F> {
         Ok(Self {
             system,
             kernel,
-            stored: stored.transpose().map_err(|error| system.blame(error))?,
+            stored: stored.transpose().map_err(|error| system.blame_pair(error))?,
         })
     }
 
@@ -115,7 +115,7 @@ pub(super) fn by_low_rank<F: Real>(
     let roots = system.weights.sqrt();
     let factor =
         low_rank(kernel, system.points.view(), Some(roots.view()), max_rank, Budget::bytes(spare));
-    let mut factor = factor.map_err(|error| system.blame(error))?;
+    let mut factor = factor.map_err(|error| system.blame_pair(error))?;
     let plan = Plan {
         costs: &costs,
         lambda: settings.lambda,
@@ -123,7 +123,7 @@ pub(super) fn by_low_rank<F: Real>(
         is_stored,
         digits: -tolerance::<F>().log10(),
     };
-    if !plan.grow(&mut factor, rival, settings).map_err(|error| system.blame(error))? {
+    if !plan.grow(&mut factor, rival, settings).map_err(|error| system.blame_pair(error))? {
         return Err(LinalgError::NotConverged { iterations: 0, residual: 1.0 }.into());
     }
     let affordable = rival / costs.iteration(factor.pivots().len() as f64, is_stored);
@@ -216,7 +216,7 @@ pub(super) fn by_refinement<F: Real>(
     settings: &Settings,
 ) -> Result<Solution, RidgeError> {
     let matrix = system.gram(kernel).cast::<f32>().to_symmetric(settings.budget);
-    let mut matrix = matrix.map_err(|error| system.blame(error))?;
+    let mut matrix = matrix.map_err(|error| system.blame_pair(error))?;
     matrix.add_diagonal(|i| ((settings.lambda / system.weights[i]) as f32).min(f32::MAX));
     let factor = matrix.cholesky(&|done, total| settings.report(done, total))?;
     let roots = column(&system.weights).sqrt();

@@ -2,8 +2,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mercer_kernels::{Features, KernelError, Real};
-use mercer_linalg::{Aligned, add_upper_square, first_non_finite, simd};
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use mercer_linalg::{Aligned, add_upper_square, simd};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ const PANEL: usize = 192;
 /// Below this condition number, whitening the sums at the end loses no digit that matters, and
 /// saves whitening every row.
 const MILD_CONDITION: f64 = 1e7;
+/// The square of a larger feature overflows.
+const SQUARABLE: f64 = 1.3e154;
 
 /// The weighted mean and scatter of rows [features, targets]: all that ridge needs of the data.
 ///
@@ -195,7 +197,10 @@ pub(crate) fn fill<F: Real>(
         |(strip, mut out)| {
             let first = sites.start + strip * STRIP;
             functions.fill_rows(first, out.view_mut());
-            if let Some((row, _)) = first_non_finite(out.view()) {
+            let is_too_large = |row: ArrayView1<f64>| {
+                !row.fold(true, |fits, value| fits & (value.abs() < SQUARABLE))
+            };
+            if let Some(row) = out.outer_iter().position(is_too_large) {
                 return Err(system.blame(KernelError::Overflow { row: first + row }));
             }
             if whiten {
