@@ -22,6 +22,8 @@ class Settings:
     replicates: int = 0
     features: int = 0
     batches: int = 0
+    kernel: str = "rbf"
+    neighbours: int = 15
     memory: int | None = None
 
 

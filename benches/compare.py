@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info
 
 HERE = Path(__file__).resolve().parent
 MERCER = [str(HERE.parent / "target/release/mercer-benches")]
-PYTHON = [sys.executable, str(HERE / "peers.py")]
+PYTHON = [sys.executable, "-m", "peers"]
 
 # Where only test errors can agree, Mercer's may exceed the peer's by this share.
 ERROR_TOLERANCE = 0.01
@@ -38,7 +38,8 @@ def run(program: list[str], job: str, case: Case, threads: int) -> Run:
     """A fresh process prints its times, and then its status with its peak memory."""
     names = ["RAYON_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"]
     environment = os.environ | dict.fromkeys(names, str(threads))
-    output = subprocess.check_output([*program, job, str(case.folder)], env=environment, text=True)
+    command = [*program, job, str(case.folder)]
+    output = subprocess.check_output(command, cwd=HERE, env=environment, text=True)
     times, _, status = output.partition("Name:")
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", status)
     seconds = min(map(float, times.split()), default=0.0)
@@ -59,7 +60,7 @@ def verdict(target: str, is_met: bool) -> str:
 
 def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
     if row.prepare:
-        case.save(row.prepare, run(MERCER, row.prepare, case, threads).answer)
+        case.save(row.prepare.split(".")[1], run(MERCER, row.prepare, case, threads).answer)
     ours = run(MERCER, row.job, case, threads)
     theirs = run(MERCER if row.rust_peer else PYTHON, row.rust_peer or row.job, case, threads)
 

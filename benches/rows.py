@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from case import Settings
-from tables import Source, generated, mnist, standardised
+from tables import Source, first_column, generated, mapped, mnist, ripples, standardised
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,64 @@ GRAM = "RBF Gram, 10,000 × 32"
 FIVE_TIMES = Settings(repeats=5)
 FEATURES = Settings(repeats=2, features=2048)
 
+# Each kernel's data is made fit for it. The two periodic kernels agree only along one column.
+KERNELS = dict.fromkeys(
+    [
+        "linear",
+        "polynomial",
+        "sigmoid",
+        "cosine",
+        "laplacian",
+        "matern12",
+        "matern32",
+        "matern52",
+        "rational quadratic",
+        "constant",
+    ],
+    generated(10_000, 1),
+) | {
+    "chi2": mapped(generated(10_000, 1), np.abs),
+    "periodic": mapped(generated(10_000, 1), first_column),
+}
+
 RACES = [
-    Race(GRAM, "gram", generated(10_000, 1), FIVE_TIMES, speedup=3),
-    Race(GRAM, "gram", generated(10_000, 1), peer="linfa-kernel", rust_peer="linfa_gram"),
+    Race(GRAM, "kernels.gram", generated(10_000, 1), FIVE_TIMES, speedup=3),
+    Race(
+        GRAM,
+        "kernels.gram",
+        generated(10_000, 1),
+        peer="linfa-kernel",
+        rust_peer="kernels.linfa_gram",
+    ),
+    *(
+        Race(f"{name} Gram, 10,000 × 32", "kernels.gram", data, Settings(kernel=name), speedup=3)
+        for name, data in KERNELS.items()
+    ),
+    *(
+        Race(
+            f"15-neighbour Gram, {rows:,} × {columns}",
+            "kernels.graph",
+            generated(rows, 1, columns),
+            Settings(repeats=1 if rust_peer else 3, gamma=0.5 / columns),
+            speedup=2,
+            peer=peer,
+            rust_peer=rust_peer,
+        )
+        for rows, columns in [(100_000, 8), (20_000, 256)]
+        for peer, rust_peer in [("scikit-learn", None), ("linfa-kernel", "kernels.linfa_graph")]
+    ),
     Race(
         "predict 10,000 rows from 10,000",
-        "predict",
+        "ridge.predict",
         generated(10_000, 10_000),
         FIVE_TIMES,
         speedup=4,
-        prepare="save_model",
+        prepare="ridge.save_model",
     ),
-    Race("exact fit, 10,000 × 32", "fit", generated(10_000, 1000), speedup=1.3, memory=0.4),
+    Race("exact fit, 10,000 × 32", "ridge.fit", generated(10_000, 1000), speedup=1.3, memory=0.4),
     Race(
         "exact fit, 10,000 rows of california (σ 2, λ 0.1)",
-        "fit",
+        "ridge.fit",
         standardised("california", "median_house_value", 10_000, skip="ocean_proximity"),
         Settings(gamma=1 / 8),
         speedup=4,
@@ -69,7 +112,7 @@ RACES = [
     ),
     Race(
         "exact fit, 10,000 rows of kin40k (γ 0.2, λ 0.01)",
-        "fit",
+        "ridge.fit",
         standardised("kin40k", "y", 10_000),
         Settings(gamma=0.2, lambdas=(0.01,)),
         speedup=2,
@@ -77,7 +120,7 @@ RACES = [
     ),
     Race(
         "choose among 30 λ, 2,000 rows",
-        "choose_lambda",
+        "ridge.choose_lambda",
         generated(2000, 2000),
         Settings(lambdas=tuple(np.logspace(-5, 2, 30))),
         speedup=8,
@@ -86,16 +129,16 @@ RACES = [
     ),
     Race(
         "band from 200 replicates, 2,000 rows",
-        "band",
+        "ridge.band",
         generated(2000, 500),
         Settings(repeats=2, replicates=200),
         speedup=8,
-        prepare="draws",
+        prepare="ridge.draws",
     ),
     *(
         Race(
             f"{name} ridge, 200,000 × 32, D = 2,048",
-            name.lower(),
+            f"ridge.{name.lower()}",
             generated(200_000, 10_000),
             FEATURES,
             speedup=3,
@@ -109,7 +152,7 @@ RACES = [
 SOLOS = [
     Solo(
         "exact fit, all 32,000 rows of kin40k (γ 0.2, λ 0.01), 2 GB budget",
-        "fit",
+        "ridge.fit",
         standardised("kin40k", "y", 32_000),
         Settings(repeats=1, gamma=0.2, lambdas=(0.01,), memory=2_000_000_000),
         megabytes=2000,
@@ -118,16 +161,30 @@ SOLOS = [
     *(
         Solo(
             f"Fourier ridge, {batches * 20_000:,} × 32 in batches, D = 1,024",
-            "batches",
+            "ridge.batches",
             generated(1, 10_000),
             Settings(repeats=1, features=1024, batches=batches),
             megabytes=300,
         )
         for batches in (50, 500)
     ),
+    *(
+        Solo(
+            f"1,000,000 × 2 ripples, {title}",
+            job,
+            ripples(1_000_000, 20_000),
+            Settings(repeats=1, gamma=gamma, lambdas=(1.0,), features=features),
+            megabytes=2000,
+        )
+        for title, job, gamma, features in [
+            ("sparse ridge on 15 neighbours", "ridge.knn", 1e5, 1_000_000),
+            ("sparse ridge on 15 of 30,000 centres", "ridge.knn", 8e3, 30_000),
+            ("Nystroem on 3,000 landmarks", "ridge.nystroem", 1e3, 3000),
+        ]
+    ),
     Solo(
         "exact one-hot ridge, MNIST, 60,000 rows in f32 (σ 5, λ 0.01)",
-        "one_hot",
+        "ridge.one_hot",
         mnist,
         Settings(repeats=1, gamma=1 / 50, lambdas=(0.01,)),
         error=0.013,

@@ -13,16 +13,40 @@ Data = tuple[Floats, Floats, Floats, Floats]
 Source = Callable[[Path | None], Data | None]
 
 
-def generated(rows: int, test_rows: int) -> Source:
-    """32 standard normal columns, and a smooth function of a few of them with noise."""
+def generated(rows: int, test_rows: int, columns: int = 32) -> Source:
+    """Standard normal columns, and a smooth function of a few of them with noise."""
 
     def make(_: Path | None) -> Data:
         random = np.random.default_rng(0)
-        x = random.standard_normal((rows + test_rows, 32))
+        x = random.standard_normal((rows + test_rows, columns))
         y = np.sin(x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + 0.3 * random.standard_normal(len(x))
         return x[:rows], y[:rows], x[rows:], y[rows:]
 
     return make
+
+
+def ripples(rows: int, test_rows: int) -> Source:
+    """The unit square, and waves that shorten towards a corner. The test targets have no noise."""
+
+    def make(_: Path | None) -> Data:
+        random = np.random.default_rng(0)
+        x = random.random((rows + test_rows, 2))
+        y = np.sin(80 * x[:, 0] ** 2) * np.sin(80 * x[:, 1] ** 2)
+        return x[:rows], y[:rows] + 0.1 * random.standard_normal(rows), x[rows:], y[rows:]
+
+    return make
+
+
+def mapped(source: Source, change: Callable[[Floats], Floats]) -> Source:
+    def make(folder: Path | None) -> Data | None:
+        data = source(folder)
+        return data and (change(data[0]), data[1], change(data[2]), data[3])
+
+    return make
+
+
+def first_column(x: Floats) -> Floats:
+    return np.where(np.arange(x.shape[1]) == 0, x, 0.0)
 
 
 def read(path: Path, target: str, skip: str = "") -> tuple[Floats, Floats]:

@@ -14,8 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The `plot` feature, on by default, adds pictures. [`linfa`] and [`ndarray`] are re-exported at
-//! the versions that Mercer uses.
+//! The features `plot` and `linfa-kernel`, on by default, add pictures and conversions; `testing`
+//! adds checks for your own kernels. [`linfa`] and [`ndarray`] are re-exported at the versions that
+//! Mercer uses.
 
 pub use linfa;
 pub use mercer_bootstrap as bootstrap;
@@ -36,7 +37,9 @@ pub mod prelude {
     pub use crate::bootstrap::{Band, Bootstrap, Observer};
     pub use crate::features::{FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::{
-        Budget, Exact, Kernel, Linear, Polynomial, Rbf, Sigmoid, cross_gram, gram, median_distance,
+        Algebra, Budget, ChiSquared, Constant, Cosine, Custom, Exact, Kernel, Knn, Laplacian,
+        Linear, Matern, Periodic, Polynomial, Precomputed, RationalQuadratic, Rbf, Sigmoid,
+        Tapered, Threshold, Wendland, cross_gram, gram, median_distance, sparse_gram,
     };
     #[cfg(feature = "plot")]
     pub use crate::plot::{Panels, Plot};

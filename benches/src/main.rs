@@ -1,11 +1,12 @@
 //! Runs one job of the benchmark on the data in a folder; `compare.py` starts it and reads its answer.
 
-mod jobs;
+mod kernels;
+mod ridge;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use mercer::ndarray::{Array, Dimension};
 use serde::Deserialize;
 
@@ -20,6 +21,8 @@ struct Case {
     replicates: usize,
     features: usize,
     batches: u64,
+    kernel: String,
+    neighbours: usize,
     memory: Option<u64>,
 }
 
@@ -51,7 +54,12 @@ fn main() -> Result<()> {
         folder: folder.clone(),
         ..serde_json::from_slice(&std::fs::read(folder.join("case.json"))?)?
     };
-    ndarray_npy::write_npy(folder.join("answer.npy"), &jobs::run(&job, &case)?)?;
+    let answer = match job.split_once('.') {
+        Some(("kernels", job)) => kernels::run(job, &case)?,
+        Some(("ridge", job)) => ridge::run(job, &case)?,
+        _ => bail!("there is no job {job:?}"),
+    };
+    ndarray_npy::write_npy(folder.join("answer.npy"), &answer)?;
     println!("{}", std::fs::read_to_string("/proc/self/status")?);
     Ok(())
 }

@@ -144,3 +144,10 @@ conforms!(
     KernelRidge::params(Rbf::default()).basis(Nystroem::pivoted(60)).tuned(),
     one_row: "2 distinct rows"
 );
+conforms!(knn_ridge, KernelRidge::params(Rbf::default()).lambda(0.3).basis(Knn::new(6)));
+conforms!(
+    tapered_ridge,
+    KernelRidge::params(Matern::five_halves(2.0) + Linear::new())
+        .lambda(0.1)
+        .basis(Tapered::new(2.0))
+);

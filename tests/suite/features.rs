@@ -74,6 +74,34 @@ fn fourier_features_are_unbiased() {
 }
 
 #[test]
+fn every_spectral_kernel_has_its_own_frequencies() {
+    let (rbf, matern) = (Rbf::with_sigma(0.7), Matern::one_half(2.0));
+    let wendland = |smoothness| Wendland::with_radius(4.0).with_smoothness(smoothness).into();
+    for columns in [1, 2, 9] {
+        let kernels: [AnyKernel; _] = [
+            Laplacian::with_sigma(2.0).into(),
+            matern.into(),
+            Matern::three_halves(1.0).into(),
+            Matern::five_halves(1.0).into(),
+            RationalQuadratic::with_sigma(0.5).with_alpha(0.4).into(),
+            Periodic::with_period(1.7).with_sigma(1.5).into(),
+            wendland(0),
+            wendland(1),
+            wendland(2),
+            (0.2 * rbf + (matern * rbf).pow(2) + Constant::new(0.3)).normalised().into(),
+            (rbf.on_columns([0, 0]) * matern.with_length_scales(vec![0.5; columns])).into(),
+            rbf.after_linear_map(&uniform(columns, 3, 2)).into(),
+        ];
+        let x = uniform(6, columns, 1) / (columns as f64).sqrt();
+        for kernel in kernels {
+            // The standard error is at most 0.0032.
+            let features = approximation(kernel.clone(), Fourier::new(100_000), &x);
+            assert_close(&features, &naive::gram(&kernel, &x, &x), 0.012);
+        }
+    }
+}
+
+#[test]
 fn the_fourier_error_falls_as_theory_says_and_orthogonal_beats_independent() {
     let x = uniform(12, 8, 1);
     // Each entry has the variance (1 - k²)² / D.

@@ -1,13 +1,18 @@
 //! Behaviour across the crates, in one binary so that it links once.
 
+mod algebra;
 mod batches;
 mod bootstrap;
 mod conformance;
+mod feature_space;
 mod features;
 mod kernels;
 mod leave_one_out;
+mod linfa_kernels;
 mod naive;
+mod neighbours;
 mod ridge;
 mod solvers;
+mod sparse;
 mod support;
 mod tuning;

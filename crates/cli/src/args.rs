@@ -56,7 +56,7 @@ pub struct FitArgs {
     /// The kernel
     #[arg(long, value_enum, default_value_t = KernelName::Rbf)]
     pub kernel: KernelName,
-    /// The bandwidth of rbf, in standard deviations unless --no-scale
+    /// The bandwidth of rbf, laplacian or matern, in standard deviations unless --no-scale
     #[arg(long, value_name = "S")]
     pub sigma: Option<f64>,
     /// The degree of polynomial
@@ -65,7 +65,7 @@ pub struct FitArgs {
     /// The ridge penalty, 0 or more
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
-    /// How the kernel is represented: auto, exact, fourier:D or nystroem:M
+    /// How the kernel is represented: auto, exact, fourier:D, nystroem:M or knn:K
     #[arg(long, default_value = "auto")]
     pub basis: BasisName,
     /// Leave numeric columns in their own units
@@ -95,6 +95,14 @@ pub enum ModelName {
 pub enum KernelName {
     /// exp(-|x-x'|² / 2S²)
     Rbf,
+    /// exp(-|x-x'|₁ / S)
+    Laplacian,
+    /// Matérn 1/2 with length scale S: exp(-|x-x'| / S)
+    Matern12,
+    /// Matérn 3/2 with length scale S
+    Matern32,
+    /// Matérn 5/2 with length scale S
+    Matern52,
     /// (1 + x·x')^K
     Polynomial,
     /// tanh(x·x')

@@ -22,6 +22,7 @@ pub enum BasisName {
     Exact,
     Fourier(NonZeroUsize),
     Nystroem(NonZeroUsize),
+    Knn(NonZeroUsize),
 }
 
 impl FromStr for BasisName {
@@ -35,7 +36,8 @@ impl FromStr for BasisName {
             None if text == "exact" => Ok(Self::Exact),
             Some(("fourier", features)) => count(features).map(Self::Fourier),
             Some(("nystroem", landmarks)) => count(landmarks).map(Self::Nystroem),
-            _ => Err("expected auto, exact, fourier:D or nystroem:M, such as fourier:2048"),
+            Some(("knn", neighbours)) => count(neighbours).map(Self::Knn),
+            _ => Err("expected auto, exact, fourier:D, nystroem:M or knn:K, such as fourier:2048"),
         }
     }
 }
@@ -55,6 +57,7 @@ impl BasisName {
             Self::Exact => AnyBasis::Exact,
             Self::Fourier(features) => AnyBasis::Fourier(Fourier::new(features.get()).seed(seed)),
             Self::Nystroem(landmarks) => nystroem(landmarks.get()),
+            Self::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get())),
             Self::Auto => {
                 let (rows, limit) = (rows as u64, budget.limit());
                 let landmarks = (limit / BYTES_PER_PAIR).isqrt().clamp(1, MOST_LANDMARKS);

@@ -45,19 +45,18 @@ pub fn run(args: &FitArgs) -> Result<()> {
 
 /// The kernels that the options leave open. Whatever can be refused without the data is, here.
 fn kernels(args: &FitArgs) -> Result<Vec<AnyKernel>> {
-    let is_rbf = args.kernel == KernelName::Rbf;
-    ensure!(args.sigma.is_none() || is_rbf, "--sigma applies only to --kernel rbf");
-    ensure!(
-        is_rbf || !matches!(args.basis, BasisName::Fourier(_)),
-        "--basis fourier applies only to --kernel rbf; try nystroem"
-    );
     ensure!(
         args.degree.is_none() || args.kernel == KernelName::Polynomial,
         "--degree applies only to --kernel polynomial"
     );
     Bootstrap::params(()).replicates(args.bootstrap.unwrap_or(1)).check()?;
+    let sigma = args.sigma.unwrap_or(1.0);
     let kernels: Vec<AnyKernel> = match args.kernel {
-        KernelName::Rbf => vec![args.sigma.map_or_else(Rbf::default, Rbf::with_sigma).into()],
+        KernelName::Rbf => vec![Rbf::with_sigma(sigma).into()],
+        KernelName::Laplacian => vec![Laplacian::with_sigma(sigma).into()],
+        KernelName::Matern12 => vec![Matern::one_half(sigma).into()],
+        KernelName::Matern32 => vec![Matern::three_halves(sigma).into()],
+        KernelName::Matern52 => vec![Matern::five_halves(sigma).into()],
         KernelName::Polynomial => {
             let degrees = args.degree.map_or(DEGREES, |degree| degree..=degree);
             degrees.map(|degree| Polynomial::up_to_degree(degree).into()).collect()
@@ -65,8 +64,20 @@ fn kernels(args: &FitArgs) -> Result<Vec<AnyKernel>> {
         KernelName::Sigmoid => vec![Sigmoid::default().into()],
         KernelName::Linear => vec![Linear::new().into()],
     };
+    if bandwidth(&kernels[0]).is_none() {
+        let those = "--kernel rbf, laplacian and the matern kernels";
+        ensure!(args.sigma.is_none(), "--sigma applies only to {those}");
+        ensure!(
+            !matches!(args.basis, BasisName::Fourier(_)),
+            "--basis fourier applies only to {those}; try nystroem"
+        );
+    }
     ridge(&kernels[0], AnyBasis::Exact, args).check()?;
     Ok(kernels)
+}
+
+fn bandwidth(kernel: &AnyKernel) -> Option<f64> {
+    Kernel::<f64>::bandwidth(kernel)
 }
 
 fn budget(args: &FitArgs) -> Budget {
@@ -121,7 +132,7 @@ fn choose(kernels: &[AnyKernel], data: &Data, args: &FitArgs) -> Result<Ridge> {
     let dearest = kernels.last().expect("there is a kernel");
     let basis =
         args.basis.resolve(dearest, data.nsamples(), data.nfeatures(), budget(args), args.seed);
-    let tune_sigma = args.kernel == KernelName::Rbf && args.sigma.is_none();
+    let tune_sigma = bandwidth(dearest).is_some() && args.sigma.is_none();
     if let (Some(lambda), false, [kernel]) = (args.lambda, tune_sigma, kernels) {
         note!("using {}", as_options(kernel, None, lambda));
         return Ok(ridge(kernel, basis, args));
@@ -143,17 +154,15 @@ fn choose(kernels: &[AnyKernel], data: &Data, args: &FitArgs) -> Result<Ridge> {
         .min_by(|a, b| a.2.error.total_cmp(&b.2.error))
         .expect("there is a kernel");
     note!("chose {}", as_options(kernel, best.sigma, best.lambda));
-    note!("leave-one-out RMSE {:.4e} on {}", best.error.sqrt(), count(best.rows, "distinct row"));
+    note!("cross-validated RMSE {:.4e} on {}", best.error.sqrt(), count(best.rows, "distinct row"));
     Ok(ridge)
 }
 
 /// The options that would repeat the fit without tuning.
 fn as_options(kernel: &AnyKernel, sigma: Option<f64>, lambda: f64) -> String {
-    match kernel {
-        AnyKernel::Rbf(rbf) => {
-            format!("--sigma {:?} --lambda {lambda:?}", sigma.unwrap_or(rbf.sigma()))
-        }
-        AnyKernel::Polynomial(polynomial) => {
+    match (kernel, sigma.or(bandwidth(kernel))) {
+        (_, Some(sigma)) => format!("--sigma {sigma:?} --lambda {lambda:?}"),
+        (AnyKernel::Polynomial(polynomial), _) => {
             format!("--degree {} --lambda {lambda:?}", polynomial.degree())
         }
         _ => format!("--lambda {lambda:?}"),

@@ -81,7 +81,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
     where
         K: Kernel<F> + Clone,
     {
-        let sample = Sample::new(like, params.kernel.columns())?;
+        let sample = Sample::for_kernel(like, &params.kernel)?;
         let (basis, settings) = (params.fit_basis(&sample)?, params.settings.clone());
         let moments = Moments::empty(
             basis.size() + sample.targets.ncols(),
@@ -105,7 +105,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
         batch: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F, Ix = I>>,
     ) -> Result<(), RidgeError> {
         let features = self.features()?;
-        let sample = match Sample::new(batch, Some(self.basis.columns())) {
+        let sample = match Sample::new(batch, |records| self.basis.check_points(records)) {
             Err(RidgeError::Dataset(InputError::NoRows)) => return Ok(()),
             other => other?,
         };

@@ -46,7 +46,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> SharedFit for KernelRidgePar
         draws: &Draws,
     ) -> Result<Self::Ensemble<I>, BootstrapError<RidgeError>> {
         let params = self.check_ref().map_err(BootstrapError::Fit)?;
-        let sample = Sample::new(dataset, params.kernel.columns()).map_err(BootstrapError::Fit)?;
+        let sample = Sample::for_kernel(dataset, &params.kernel).map_err(BootstrapError::Fit)?;
         let basis = params.fit_basis(&sample).map_err(BootstrapError::Fit)?;
 
         let members = NonZeroUsize::MIN.saturating_add(draws.replicates());

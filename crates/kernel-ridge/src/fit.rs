@@ -8,7 +8,7 @@ use ndarray::{ArrayBase, Data, Ix2};
 use crate::params::Settings;
 use crate::sample::Sample;
 use crate::system::{Solution, System};
-use crate::{KernelRidge, KernelRidgeValidParams, RidgeError, dual, primal};
+use crate::{KernelRidge, KernelRidgeValidParams, RidgeError, dual, primal, sparse};
 
 impl<F, K, B, D, T> Fit<ArrayBase<D, Ix2>, T, RidgeError> for KernelRidgeValidParams<F, K, B>
 where
@@ -21,7 +21,7 @@ where
     type Object = KernelRidge<F, K, B, T::Ix>;
 
     fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, T>) -> Result<Self::Object, RidgeError> {
-        let sample = Sample::new(dataset, self.kernel.columns())?;
+        let sample = Sample::for_kernel(dataset, &self.kernel)?;
         let basis = self.fit_basis(&sample)?;
         let solution = solve(&basis, &sample, &sample.all_rows(), &self.settings)?;
         Ok(KernelRidge::new(Arc::new(basis), solution))
@@ -43,6 +43,9 @@ pub(crate) fn solve<F: Real>(
     settings: &Settings,
 ) -> Result<Solution<F>, RidgeError> {
     let system = System::new(sample, rows, settings.intercept);
+    if let Some(solution) = sparse::solve_if_best(&system, basis, settings)? {
+        return system.restore(solution);
+    }
     let solution = match basis.form()? {
         Form::Dual(kernel) => {
             dual::solve(&system, kernel, settings)?.spread(&system.sites, basis.size())

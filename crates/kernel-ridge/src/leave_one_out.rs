@@ -33,7 +33,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     ) -> Result<Array1<f64>, RidgeError> {
         let params = self.check_ref()?;
         lambdas.iter().try_for_each(|&lambda| check_lambda::<F>(lambda))?;
-        let sample = Sample::new(dataset, params.kernel.columns())?;
+        let sample = Sample::for_kernel(dataset, &params.kernel)?;
         let holdout = Holdout::new(&sample, sample.all_rows(), params.settings.intercept)?;
         let errors =
             holdout.errors(&params.fit_basis(&sample)?, &params.settings, |_| lambdas.to_vec())?;
@@ -96,7 +96,7 @@ pub(crate) struct Holdout<'a, F: Real> {
     /// Whether the rows of an equation are one row or copies of it, and so leave together.
     copies: Vec<bool>,
     /// The size of the targets, in which errors are measured so that their squares stay in range.
-    unit: f64,
+    pub(crate) unit: f64,
 }
 
 impl<'a, F: Real> Holdout<'a, F> {

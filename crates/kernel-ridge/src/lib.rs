@@ -35,6 +35,7 @@ mod params;
 mod primal;
 mod sample;
 mod solver;
+mod sparse;
 mod system;
 mod tuner;
 

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use linfa::dataset::{AsTargets, DatasetBase};
 use mercer_bootstrap::weighted_rows;
 use mercer_kernels::points::{self, Distinct};
-use mercer_kernels::{Kernel, Real};
+use mercer_kernels::{Kernel, KernelError, Real};
 use ndarray::{Array2, ArrayBase, ArrayView, ArrayView2, Axis, Data, Dimension, Ix2};
 
 use crate::RidgeError;
@@ -23,14 +23,14 @@ pub(crate) struct Sample<'a, F: Real> {
 impl<'a, F: Real> Sample<'a, F> {
     pub(crate) fn new(
         dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
-        columns: Option<usize>,
+        check: impl FnOnce(ArrayView2<F>) -> Result<(), KernelError>,
     ) -> Result<Self, RidgeError> {
         let (records, targets) = (dataset.records.view(), as_columns(dataset.targets.as_targets()));
         let kept = weighted_rows(dataset)?;
         if targets.ncols() == 0 {
             return Err(RidgeError::NoTargets);
         }
-        points::check(records, columns)?;
+        check(records)?;
         points::check_finite("targets", targets)?;
 
         let Distinct { firsts, groups } = Distinct::among(records, kept.iter().copied());
@@ -43,8 +43,22 @@ impl<'a, F: Real> Sample<'a, F> {
         })
     }
 
+    pub(crate) fn for_kernel(
+        dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
+        kernel: &impl Kernel<F>,
+    ) -> Result<Self, RidgeError> {
+        Self::new(dataset, |records| points::check_for(kernel, records, None))
+    }
+
     pub(crate) fn all_rows(&self) -> Vec<usize> {
         (0..self.sites.len()).collect()
+    }
+
+    /// The rows at any of these sites.
+    pub(crate) fn rows_at(&self, sites: &[usize]) -> Vec<usize> {
+        let mut is_chosen = vec![false; self.points.count()];
+        sites.iter().for_each(|&site| is_chosen[site] = true);
+        (0..self.sites.len()).filter(|&row| is_chosen[self.sites[row]]).collect()
     }
 
     /// The kernel to compute with: `kernel`, centred if an intercept allows.

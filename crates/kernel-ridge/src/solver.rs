@@ -10,7 +10,7 @@ pub enum Solver {
     /// A factorisation of the Gram matrix, or of the normal equations of features.
     Direct,
     /// Preconditioned conjugate gradients: by randomly pivoted Cholesky on the Gram matrix, and by
-    /// the normal equations of a subsample on features.
+    /// the normal equations of a subsample on features. A sparse basis uses its diagonal.
     ConjugateGradient,
     /// The Gram matrix factorised, or the normal equations summed, in `f32`; then the answer refined.
     MixedPrecision,

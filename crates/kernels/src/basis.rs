@@ -1,7 +1,7 @@
 use std::ops::Range;
 
-use mercer_linalg::{Budget, Real, Tiled};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use mercer_linalg::{Budget, Real, Sparse, Tiled};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use crate::{Features, Kernel, KernelError, gram, points};
 
@@ -40,6 +40,16 @@ pub trait FittedBasis<F: Real>: Send + Sync {
     /// Refuses a basis whose parts do not fit together, as after loading a damaged one.
     fn check(&self) -> Result<(), KernelError>;
 
+    /// Refuses points where the functions are not defined.
+    fn check_points(&self, x: ArrayView2<F>) -> Result<(), KernelError> {
+        points::check(x, Some(self.columns()))
+    }
+
+    /// The same basis, if most of its functions are 0 at any one point.
+    fn as_sparse(&self) -> Option<&dyn SparseBasis<F>> {
+        None
+    }
+
     /// The matrix φⱼ(xᵢ), not yet computed and not checked.
     fn tiles<'a>(&'a self, x: ArrayView2<'a, F>) -> Tiled<'a, F> {
         Tiled::new(x.nrows(), self.size(), move |rows, functions, out| {
@@ -54,15 +64,38 @@ pub trait FittedBasis<F: Real>: Send + Sync {
         coefficients: ArrayView2<F>,
     ) -> Result<Array2<F>, KernelError> {
         self.check()?;
-        points::check(x, Some(self.columns()))?;
+        self.check_points(x)?;
         if coefficients.nrows() != self.size() {
             return Err(KernelError::Coefficients {
                 expected: self.size(),
                 found: coefficients.nrows(),
             });
         }
-        gram::finite(self.tiles(x.view()).times(coefficients))
+        let Some(sparse) = self.as_sparse() else {
+            return gram::finite(self.tiles(x.view()).times(coefficients));
+        };
+        let mut combined = Array2::zeros((x.nrows(), coefficients.ncols()));
+        for (x, mut out) in x
+            .axis_chunks_iter(Axis(0), SPARSE_ROWS)
+            .zip(combined.axis_chunks_iter_mut(Axis(0), SPARSE_ROWS))
+        {
+            let rows = sparse.rows(x, Budget::default())?;
+            for (i, mut out) in out.rows_mut().into_iter().enumerate() {
+                rows.row(i)
+                    .for_each(|(j, value)| out.scaled_add(F::cast(value), &coefficients.row(j)));
+            }
+        }
+        gram::finite(combined)
     }
+}
+
+/// The rows of a sparse basis that a prediction holds at a time.
+const SPARSE_ROWS: usize = 1 << 15;
+
+/// A [`FittedBasis`] that can give its values as a sparse matrix.
+pub trait SparseBasis<F: Real>: Send + Sync {
+    /// The matrix φⱼ(xᵢ), at points that have been checked.
+    fn rows(&self, x: ArrayView2<F>, budget: Budget) -> Result<Sparse, KernelError>;
 }
 
 /// What an estimator needs to know of a basis to penalise coefficients as the kernel does.
@@ -79,7 +112,7 @@ pub enum Form<'a, F> {
 #[macro_export]
 macro_rules! fitted_basis_enum {
     ($name:ident: $($variant:ident),*) => {
-        impl<F: $crate::Real, K: $crate::Kernel<F>> $crate::FittedBasis<F> for $name<F, K> {
+        impl<F: $crate::Real, K: $crate::Kernel<F> + Clone> $crate::FittedBasis<F> for $name<F, K> {
             fn columns(&self) -> usize {
                 match self { $(Self::$variant(basis) => basis.columns(),)* }
             }
@@ -99,6 +132,14 @@ macro_rules! fitted_basis_enum {
 
             fn form(&self) -> Result<$crate::Form<'_, F>, $crate::KernelError> {
                 match self { $(Self::$variant(basis) => basis.form(),)* }
+            }
+
+            fn check_points(&self, x: ndarray::ArrayView2<F>) -> Result<(), $crate::KernelError> {
+                match self { $(Self::$variant(basis) => basis.check_points(x),)* }
+            }
+
+            fn as_sparse(&self) -> Option<&dyn $crate::SparseBasis<F>> {
+                match self { $(Self::$variant(basis) => basis.as_sparse(),)* }
             }
 
             fn check(&self) -> Result<(), $crate::KernelError> {

@@ -47,6 +47,45 @@ pub enum KernelError {
         /// The value.
         value: f64,
     },
+    /// A point lies where the kernel is not defined.
+    #[error("row {row}, column {column} of the records is {value}; {requirement}")]
+    Domain {
+        /// The row.
+        row: usize,
+        /// The column.
+        column: usize,
+        /// The value.
+        value: f64,
+        /// What the kernel takes.
+        requirement: &'static str,
+    },
+    /// The kernel reads a column that the data lacks.
+    #[error("the kernel reads column {column}, counting from 0, and the data has {columns}")]
+    NoSuchColumn {
+        /// The column read.
+        column: usize,
+        /// The columns given.
+        columns: usize,
+    },
+    /// A precomputed Gram matrix is not symmetric.
+    #[error("the Gram matrix differs from its transpose at row {row}, column {column}")]
+    Asymmetric {
+        /// The row.
+        row: usize,
+        /// The column.
+        column: usize,
+    },
+    /// The targets do not go with the records.
+    #[error("there are {rows} rows of records but {found} rows of targets")]
+    Targets {
+        /// The rows of the records.
+        rows: usize,
+        /// The rows of the targets.
+        found: usize,
+    },
+    /// An alignment is 0/0.
+    #[error("the kernel or the targets do not vary over these rows, so there is no alignment")]
+    NoVariation,
     /// The kernel turned finite input into NaN or infinity.
     #[error(
         "the kernel gives NaN or infinity at row {row}; scale the data down or change the kernel"
@@ -58,9 +97,9 @@ pub enum KernelError {
     /// There is no distance to take a bandwidth from.
     #[error("a bandwidth needs two rows at a finite, non-zero distance; give σ yourself")]
     NoSpread,
-    /// A basis or a solver needs a positive semidefinite kernel, and this one is not.
+    /// A basis, a solver or a distance needs a positive semidefinite kernel, and this one is not.
     #[error(
-        "the kernel is not positive semidefinite, which this basis or solver needs; use the exact basis and the direct solver"
+        "the kernel is not positive semidefinite, which this needs; change it, or fit ridge with the exact basis and the direct solver"
     )]
     NotPsd,
     /// A basis cannot represent this kernel.

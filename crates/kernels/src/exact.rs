@@ -4,7 +4,7 @@ use mercer_linalg::{Budget, Real};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, FittedBasis, Form, Kernel, KernelError, Monomials};
+use crate::{Basis, FittedBasis, Form, Kernel, KernelError, Monomials, points};
 
 /// The basis with no approximation: one function k(·, xⱼ) for each distinct training row.
 ///
@@ -84,11 +84,13 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Expansion<F, K> {
     }
 
     fn check(&self) -> Result<(), KernelError> {
-        match (self.kernel.columns(), self.columns()) {
-            (Some(expected), found) if expected != found => {
-                Err(KernelError::Width { expected, found })
-            }
-            _ => self.kernel.check(),
-        }
+        self.kernel.check()?;
+        points::check_width(self.centres.view(), None)?;
+        // One centre shows whether the kernel and the columns go together, at no cost to a prediction.
+        self.kernel.check_points(self.centres.slice(s![..self.size().min(1), ..]))
+    }
+
+    fn check_points(&self, x: ArrayView2<F>) -> Result<(), KernelError> {
+        points::check_for(&self.kernel, x, Some(self.columns()))
     }
 }

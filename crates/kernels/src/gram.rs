@@ -1,5 +1,5 @@
 use mercer_linalg::{Budget, Real, Tiled, first_non_finite};
-use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use crate::{Kernel, KernelError, points};
 
@@ -12,6 +12,11 @@ pub fn tiles<'a, F: Real, K: Kernel<F> + ?Sized>(
     Tiled::new(x.nrows(), y.nrows(), move |rows, columns, out| {
         kernel.block(x.slice(s![rows, ..]), y.slice(s![columns, ..]), out);
     })
+}
+
+/// k(xᵢ, xᵢ) for each row, not checked.
+pub fn diagonal<F: Real>(kernel: &(impl Kernel<F> + ?Sized), x: ArrayView2<F>) -> Array1<F> {
+    x.outer_iter().map(|point| kernel.eval(point, point)).collect()
 }
 
 /// The Gram matrix k(xᵢ, xⱼ). Half of it is computed, and it is symmetric to the last bit.
@@ -52,14 +57,13 @@ pub fn cross_gram_product<F: Real>(
     finite(checked_tiles(kernel, x.view(), y.view())?.times(v.view()))
 }
 
-fn checked_tiles<'a, F: Real>(
+pub(crate) fn checked_tiles<'a, F: Real>(
     kernel: &'a impl Kernel<F>,
     x: ArrayView2<'a, F>,
     y: ArrayView2<'a, F>,
 ) -> Result<Tiled<'a, F>, KernelError> {
-    kernel.check()?;
-    points::check(y, kernel.columns())?;
-    points::check(x, Some(y.ncols()))?;
+    points::check_for(kernel, y, None)?;
+    points::check_for(kernel, x, Some(y.ncols()))?;
     Ok(tiles(kernel, x, y))
 }
 

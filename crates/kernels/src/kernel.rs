@@ -1,5 +1,5 @@
 use mercer_linalg::Real;
-use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2};
 
 use crate::{KernelError, Monomials};
 
@@ -39,8 +39,24 @@ pub trait Kernel<F: Real>: Send + Sync {
         None
     }
 
-    /// The number of columns, if the kernel takes only one.
-    fn columns(&self) -> Option<usize> {
+    /// Refuses finite points that the kernel is not defined on.
+    fn check_points(&self, _points: ArrayView2<F>) -> Result<(), KernelError> {
+        Ok(())
+    }
+
+    /// The points in the space where the kernel measures its bandwidth and its metric.
+    fn coordinates<'a>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
+        points.into()
+    }
+
+    /// A distance between [`coordinates`](Self::coordinates) that ranks pairs as the kernel's own
+    /// distance does, if there is one. It lets a tree find neighbours.
+    fn metric(&self) -> Option<Metric> {
+        None
+    }
+
+    /// The length scale, if there is one.
+    fn bandwidth(&self) -> Option<f64> {
         None
     }
 
@@ -67,6 +83,16 @@ pub trait Kernel<F: Real>: Send + Sync {
     }
 }
 
+/// A distance between points.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Metric {
+    /// |x - x'|₂.
+    Euclidean,
+    /// |x - x'|₁.
+    Manhattan,
+}
+
 impl<F: Real, C> Kernel<F> for C
 where
     C: Fn(ArrayView1<F>, ArrayView1<F>) -> F + Send + Sync,
@@ -76,24 +102,62 @@ where
     }
 }
 
+/// Inside an `impl Kernel<F>`, hands the named methods to another kernel.
+macro_rules! forward {
+    ($this:ident => $inner:expr; all) => {
+        forward!($this => $inner; eval, block, check, is_psd, check_points, coordinates, metric, bandwidth, monomials);
+    };
+    ($this:ident => $inner:expr; $($method:ident),+) => {
+        $(forward!(@$method $this $inner);)+
+    };
+    (@eval $this:ident $inner:expr) => {
+        fn eval(&$this, x: ndarray::ArrayView1<F>, y: ndarray::ArrayView1<F>) -> F {
+            $inner.eval(x, y)
+        }
+    };
+    (@block $this:ident $inner:expr) => {
+        fn block(&$this, x: ndarray::ArrayView2<F>, y: ndarray::ArrayView2<F>, out: ndarray::ArrayViewMut2<F>) {
+            $inner.block(x, y, out);
+        }
+    };
+    (@check $this:ident $inner:expr) => {
+        fn check(&$this) -> Result<(), $crate::KernelError> {
+            $inner.check()
+        }
+    };
+    (@is_psd $this:ident $inner:expr) => {
+        fn is_psd(&$this) -> Option<bool> {
+            $inner.is_psd()
+        }
+    };
+    (@check_points $this:ident $inner:expr) => {
+        fn check_points(&$this, points: ndarray::ArrayView2<F>) -> Result<(), $crate::KernelError> {
+            $inner.check_points(points)
+        }
+    };
+    (@coordinates $this:ident $inner:expr) => {
+        fn coordinates<'a>(&$this, points: ndarray::ArrayView2<'a, F>) -> ndarray::CowArray<'a, F, ndarray::Ix2> {
+            $inner.coordinates(points)
+        }
+    };
+    (@metric $this:ident $inner:expr) => {
+        fn metric(&$this) -> Option<$crate::Metric> {
+            $inner.metric()
+        }
+    };
+    (@bandwidth $this:ident $inner:expr) => {
+        fn bandwidth(&$this) -> Option<f64> {
+            $inner.bandwidth()
+        }
+    };
+    (@monomials $this:ident $inner:expr) => {
+        fn monomials(&$this, columns: usize, most: usize) -> Option<$crate::Monomials<F>> {
+            $inner.monomials(columns, most)
+        }
+    };
+}
+pub(crate) use forward;
+
 impl<F: Real> Kernel<F> for &dyn Kernel<F> {
-    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
-        (**self).eval(x, y)
-    }
-
-    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
-        (**self).block(x, y, out);
-    }
-
-    fn check(&self) -> Result<(), KernelError> {
-        (**self).check()
-    }
-
-    fn is_psd(&self) -> Option<bool> {
-        (**self).is_psd()
-    }
-
-    fn columns(&self) -> Option<usize> {
-        (**self).columns()
-    }
+    forward!(self => **self; all);
 }

@@ -107,6 +107,10 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Landmarks<F, K> {
     fn check(&self) -> Result<(), KernelError> {
         self.functions.check()
     }
+
+    fn check_points(&self, x: ArrayView2<F>) -> Result<(), KernelError> {
+        self.functions.check_points(x)
+    }
 }
 
 fn whitening<F: Real, K: Kernel<F>>(

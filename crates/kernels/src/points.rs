@@ -8,15 +8,34 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::KernelError;
+use crate::{Kernel, KernelError};
 
 /// Refuses points with no columns, with other than the `expected` columns, or not finite.
 pub fn check<F: Real>(points: ArrayView2<F>, expected: Option<usize>) -> Result<(), KernelError> {
+    check_width(points, expected)?;
+    check_finite("records", points)
+}
+
+pub(crate) fn check_width<F>(
+    points: ArrayView2<F>,
+    expected: Option<usize>,
+) -> Result<(), KernelError> {
     match (points.ncols(), expected) {
         (found, Some(expected)) if found != expected => Err(KernelError::Width { expected, found }),
         (0, _) => Err(KernelError::NoColumns),
-        _ => check_finite("records", points),
+        _ => Ok(()),
     }
+}
+
+/// [`check`], and then the kernel's own checks of itself and of the points.
+pub fn check_for<F: Real>(
+    kernel: &(impl Kernel<F> + ?Sized),
+    points: ArrayView2<F>,
+    expected: Option<usize>,
+) -> Result<(), KernelError> {
+    kernel.check()?;
+    check(points, expected)?;
+    kernel.check_points(points)
 }
 
 /// Refuses NaN and infinity, calling the matrix `array` in the message.

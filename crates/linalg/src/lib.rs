@@ -29,6 +29,7 @@ mod memory;
 mod products;
 mod real;
 pub mod simd;
+mod sparse;
 mod symmetric;
 mod tiled;
 
@@ -44,8 +45,9 @@ pub use products::{
     add_product, add_upper_square, mirror_upper, orthonormalise_rows, product, set_product,
 };
 pub use real::{Real, first_non_finite};
+pub use sparse::Sparse;
 pub use symmetric::Symmetric;
-pub use tiled::Tiled;
+pub use tiled::{Fill, Tiled};
 
 /// Hears `(done, total)` from long work, and stops it by breaking.
 pub type Watch<'a> = &'a (dyn Fn(usize, usize) -> ControlFlow<()> + Sync);

@@ -11,7 +11,8 @@ use crate::{Budget, LinalgError, Real, Symmetric, add_product, first_non_finite,
 /// The side of a tile: in `f64` it fills about half of a 1 MB L2 cache.
 const SIDE: usize = 240;
 
-type Fill<'a, F> = dyn Fn(Range<usize>, Range<usize>, ArrayViewMut2<F>) + Sync + 'a;
+/// Overwrites a block, given its rows and columns.
+pub type Fill<'a, F> = dyn Fn(Range<usize>, Range<usize>, ArrayViewMut2<F>) + Sync + 'a;
 
 /// A matrix known only by how to fill any block of it.
 ///
@@ -57,6 +58,16 @@ impl<'a, F: Real> Tiled<'a, F> {
             out.zip_mut_with(&block, |out, value| *out = G::cast(value.widen()));
         };
         Tiled { rows, columns, width, fill: Box::new(fill) }
+    }
+
+    /// The matrix with `function` applied to each entry.
+    pub fn map(self, function: impl Fn(F) -> F + Sync + 'a) -> Self {
+        let inner = self.fill;
+        let fill = move |rows, columns, mut out: ArrayViewMut2<F>| {
+            inner(rows, columns, out.view_mut());
+            out.mapv_inplace(&function);
+        };
+        Self { fill: Box::new(fill), ..self }
     }
 
     /// Overwrites `out` with the rows from `first` on, on this thread and unchecked.

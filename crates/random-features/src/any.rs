@@ -1,4 +1,6 @@
-use mercer_kernels::{Basis, Budget, Exact, ExactFunctions, Kernel, KernelError, Landmarks, Real};
+use mercer_kernels::{
+    Basis, Budget, Exact, ExactFunctions, Kernel, KernelError, Knn, Landmarks, Local, Real,
+};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,8 @@ pub enum AnyBasis {
     Fourier(Fourier),
     /// See [`Nystroem`].
     Nystroem(Nystroem),
+    /// See [`Knn`].
+    Knn(Knn),
 }
 
 /// A fitted [`AnyBasis`].
@@ -27,6 +31,8 @@ pub enum AnyFitted<F, K> {
     Fourier(Waves<F>),
     /// From [`Nystroem`].
     Nystroem(Landmarks<F, K>),
+    /// From [`Knn`].
+    Knn(Local<F, K>),
 }
 
 impl<F: Real, K: Kernel<F> + Spectral + Clone> Basis<F, K> for AnyBasis {
@@ -42,8 +48,9 @@ impl<F: Real, K: Kernel<F> + Spectral + Clone> Basis<F, K> for AnyBasis {
             Self::Exact => Exact.fit(kernel, x, budget).map(AnyFitted::Exact),
             Self::Fourier(basis) => basis.fit(kernel, x, budget).map(AnyFitted::Fourier),
             Self::Nystroem(basis) => basis.fit(kernel, x, budget).map(AnyFitted::Nystroem),
+            Self::Knn(basis) => basis.fit(kernel, x, budget).map(AnyFitted::Knn),
         }
     }
 }
 
-mercer_kernels::fitted_basis_enum!(AnyFitted: Exact, Fourier, Nystroem);
+mercer_kernels::fitted_basis_enum!(AnyFitted: Exact, Fourier, Nystroem, Knn);

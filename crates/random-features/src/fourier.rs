@@ -10,7 +10,8 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
 use crate::Spectral;
-use crate::spectral::{Directions, draw};
+use crate::directions::Directions;
+use crate::spectral::draw;
 
 /// Random Fourier features: z(x) = √(2/D) [cos ω₁·x, sin ω₁·x, cos ω₂·x, ...].
 ///

@@ -26,6 +26,7 @@
 //! ```
 
 mod any;
+mod directions;
 mod explicit;
 mod fourier;
 mod map;

@@ -47,8 +47,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> FeatureMap<F, K, B> {
         x: ArrayView2<F>,
         rows: impl Iterator<Item = usize>,
     ) -> Result<Self, KernelError> {
-        kernel.check()?;
-        points::check(x, kernel.columns())?;
+        points::check_for(kernel, x, None)?;
         let distinct = Distinct::among(x, rows).firsts;
         if distinct.is_empty() {
             return Err(KernelError::NoRows);
@@ -79,7 +78,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> FeatureMap<F, K, B> {
 
     pub(crate) fn features<G: Real>(&self, x: ArrayView2<F>) -> Result<Array2<G>, KernelError> {
         self.basis.check()?;
-        points::check(x, Some(self.basis.columns()))?;
+        self.basis.check_points(x)?;
         match self.basis.form()? {
             Form::Primal(features) => features.to_dense(x, Budget::default()),
             Form::Dual(_) => {

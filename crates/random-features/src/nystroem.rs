@@ -90,7 +90,7 @@ impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Nystroem {
         };
         KernelError::require(count > 0, "the number of landmarks", count as f64, "at least 1")?;
         points::check_finite("landmarks", pool.view())?;
-        points::check(pool.view(), Some(x.ncols()))?;
+        points::check_for(kernel, pool.view(), Some(x.ncols()))?;
         match kernel.is_psd() {
             Some(true) => {}
             Some(false) => return Err(KernelError::NotPsd),

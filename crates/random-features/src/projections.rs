@@ -8,7 +8,8 @@ use ndarray::{Array1, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
 use crate::Spectral;
-use crate::spectral::{Directions, draw};
+use crate::directions::Directions;
+use crate::spectral::draw;
 
 /// A nonlinearity g of random projections: zⱼ(x) = g(uⱼ·x) / √D.
 ///

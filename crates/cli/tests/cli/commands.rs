@@ -36,6 +36,10 @@ fn given_settings_are_used_as_given() {
     let cases = [
         ("--sigma 2", rbf((-0.5_f64).exp())),
         ("--sigma 1 --no-scale", rbf((-2.0_f64).exp())),
+        ("--kernel laplacian --sigma 4", rbf((-0.5_f64).exp())),
+        ("--kernel matern12 --sigma 2", rbf((-1_f64).exp())),
+        ("--kernel matern32 --sigma 2", rbf((1.0 + 3_f64.sqrt()) / 3_f64.sqrt().exp())),
+        ("--kernel matern52 --sigma 2", rbf((8.0 / 3.0 + 5_f64.sqrt()) / 5_f64.sqrt().exp())),
         ("--kernel linear", 1.0 + 2.0 / 2.5),
         ("--kernel linear --no-scale --no-intercept", 8.0 / 4.5),
         ("--kernel polynomial --degree 2", 1.0 + 4.0 / 4.5),
@@ -134,7 +138,7 @@ fn reads_standard_input_and_ends_quietly_on_a_closed_pipe() {
 #[test]
 fn another_basis_changes_nothing_else() {
     let folder = Folder::with("t.csv", wave());
-    for basis in ["exact", "fourier:400", "nystroem:30"] {
+    for basis in ["exact", "fourier:400", "nystroem:30", "knn:4", "fourier:400 --kernel matern52"] {
         let notes =
             folder.run(&format!("fit t.csv --target y --basis {basis} --bootstrap 20 --out m")).1;
         assert_eq!(notes.contains("the landmarks have rank"), basis.starts_with("nystroem"));

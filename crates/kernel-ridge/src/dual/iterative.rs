@@ -47,48 +47,49 @@ impl<'a, F: Real> Gram<'a, F> {
             None => self.system.fitted(self.kernel, v),
         }
     }
+}
 
-    fn solve(
-        &self,
-        near_inverse: Operator,
-        max_iterations: usize,
-        solver: Solver,
-        settings: &Settings,
-    ) -> Result<Solution, RidgeError> {
-        let system = self.system;
-        let roots = column(&system.weights).sqrt();
-        let constraint = system.intercept.then(|| {
-            let unit = &roots / system.weights.sum().sqrt();
-            (near_inverse(&unit), unit)
-        });
-        // Moves v along `along` until it meets the constraint.
-        let constrain = |v: Array2<f64>, along: &Array2<f64>, unit: &Array2<f64>| {
-            let amounts = unit.column(0).dot(&v) / unit.column(0).dot(&along.column(0));
-            v - along * &amounts
-        };
-        let project = |v| match &constraint {
-            Some((_, unit)) => constrain(v, unit, unit),
-            None => v,
-        };
-        let converged = ConjugateGradient {
-            operator: &|v| project(self.times(&(v * &roots)) * &roots + v * settings.lambda),
-            preconditioner: &|v| match &constraint {
-                Some((image, unit)) => project(constrain(near_inverse(v), image, unit)),
-                None => near_inverse(v),
-            },
-            tolerance: tolerance::<F>(),
-            max_iterations,
-        }
-        .solve(&project(&system.targets * &roots), &|done, total| settings.report(done, total))?;
-
-        let coefficients = converged.solution * &roots;
-        let intercept = system.best_intercept(|| self.times(&coefficients));
-        Ok(Solution {
-            coefficients,
-            intercept,
-            solved: Solved { solver, iterations: converged.iterations },
-        })
+/// Solves with a Gram matrix that is known by its product.
+pub(crate) fn solve<F: Real>(
+    system: &System<F>,
+    gram: Operator,
+    near_inverse: Operator,
+    max_iterations: usize,
+    solver: Solver,
+    settings: &Settings,
+) -> Result<Solution, RidgeError> {
+    let roots = column(&system.weights).sqrt();
+    let constraint = system.intercept.then(|| {
+        let unit = &roots / system.weights.sum().sqrt();
+        (near_inverse(&unit), unit)
+    });
+    // Moves v along `along` until it meets the constraint.
+    let constrain = |v: Array2<f64>, along: &Array2<f64>, unit: &Array2<f64>| {
+        let amounts = unit.column(0).dot(&v) / unit.column(0).dot(&along.column(0));
+        v - along * &amounts
+    };
+    let project = |v| match &constraint {
+        Some((_, unit)) => constrain(v, unit, unit),
+        None => v,
+    };
+    let converged = ConjugateGradient {
+        operator: &|v| project(gram(&(v * &roots)) * &roots + v * settings.lambda),
+        preconditioner: &|v| match &constraint {
+            Some((image, unit)) => project(constrain(near_inverse(v), image, unit)),
+            None => near_inverse(v),
+        },
+        tolerance: tolerance::<F>(),
+        max_iterations,
     }
+    .solve(&project(&system.targets * &roots), &|done, total| settings.report(done, total))?;
+
+    let coefficients = converged.solution * &roots;
+    let intercept = system.best_intercept(|| gram(&coefficients));
+    Ok(Solution {
+        coefficients,
+        intercept,
+        solved: Solved { solver, iterations: converged.iterations },
+    })
 }
 
 /// Preconditions by randomly pivoted Cholesky, and gives way if that looks dearer than `rival`.
@@ -129,7 +130,10 @@ pub(super) fn by_low_rank<F: Real>(
     let affordable = rival / costs.iteration(factor.pivots().len() as f64, is_stored);
     let preconditioner = factor.into_preconditioner(settings.lambda, Budget::bytes(spare))?;
     let max_iterations = MOST_ITERATIONS.min(affordable as usize);
-    Gram::new(system, kernel, is_stored, settings)?.solve(
+    let gram = Gram::new(system, kernel, is_stored, settings)?;
+    solve(
+        system,
+        &|v| gram.times(v),
         &|v| preconditioner.apply(v),
         max_iterations,
         Solver::ConjugateGradient,
@@ -222,7 +226,9 @@ pub(super) fn by_refinement<F: Real>(
     let roots = column(&system.weights).sqrt();
     let near_inverse =
         |v: &Array2<f64>| factor.solve((v / &roots).mapv(|v| v as f32)).mapv(f64::from) / &roots;
-    Gram::new(system, kernel, false, settings)?.solve(
+    solve(
+        system,
+        &|v| system.fitted(kernel, v),
         &near_inverse,
         MOST_REFINEMENTS,
         Solver::MixedPrecision,

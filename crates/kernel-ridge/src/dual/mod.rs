@@ -2,7 +2,7 @@
 
 mod cost;
 pub(crate) mod direct;
-mod iterative;
+pub(crate) mod iterative;
 pub(crate) mod spectrum;
 
 use mercer_kernels::{Kernel, KernelError, Real};
@@ -17,7 +17,7 @@ use crate::system::{Solution, System};
 use crate::{RidgeError, Solver};
 
 /// Up to this order a direct solve takes hundredths of a second, and nothing else is tried.
-const ALWAYS_DIRECT: usize = 2000;
+pub(crate) const ALWAYS_DIRECT: usize = 2000;
 
 pub(crate) fn solve<F: Real>(
     system: &System<F>,

@@ -4,6 +4,7 @@ mod descent;
 mod model;
 mod params;
 mod search;
+mod validation;
 
 pub use model::{Choice, Trial, TunedRidge};
 pub use params::{RidgeTuner, RidgeValidTuner};

@@ -15,7 +15,7 @@ pub struct Trial {
     pub sigma: Option<f64>,
     /// λ.
     pub lambda: f64,
-    /// The mean squared leave-one-out error.
+    /// The mean squared leave-one-out error; where a sparse basis is refined, that of a held-out fifth.
     pub error: f64,
     /// The distinct rows that it was measured on. Errors on different rows do not compare.
     pub rows: usize,

@@ -18,7 +18,7 @@ use crate::{Choice, KernelRidgeParams, RidgeError, TunedRidge};
 /// | name | default | range |
 /// |---|---|---|
 /// | [`keep_sigma`](Self::keep_sigma), [`keep_lambda`](Self::keep_lambda) | both are tuned | |
-/// | [`max_rows`](Self::max_rows) | 7,000; 30,000 on features | 2 or more |
+/// | [`max_rows`](Self::max_rows) | 7,000; 30,000 on features; 100,000 on a sparse basis | 2 or more |
 /// | [`seed`](Self::seed) | 0 | any |
 #[derive(Debug, Clone)]
 pub struct RidgeTuner<F, K, B = Exact>(RidgeValidTuner<F, K, B>);
@@ -84,7 +84,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeValidTuner<F, K, B> {
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<(KernelRidgeParams<F, K, B>, Choice), RidgeError> {
-        let choice = search(self, &Sample::new(dataset, self.ridge.0.kernel.columns())?)?;
+        let choice = search(self, &Sample::for_kernel(dataset, &self.ridge.0.kernel)?)?;
         let mut ridge = self.ridge.clone().lambda(choice.best.lambda);
         ridge.0.kernel = self.kernel_at(choice.best.sigma);
         Ok((ridge, choice))

@@ -5,15 +5,17 @@ use std::iter::successors;
 
 use mercer_bootstrap::Observer;
 use mercer_kernels::{
-    Basis, FittedBasis, Form, Kernel, Real, median_distance, neighbour_distance, points,
+    Basis, FittedBasis, Form, Kernel, Real, diagonal, median_distance, neighbour_distance, points,
 };
 use mercer_linalg::{Eigen, Symmetric};
 
 use super::descent::descend;
+use super::validation::Split;
 use crate::dual::direct;
 use crate::leave_one_out::Holdout;
 use crate::params::Settings;
 use crate::sample::Sample;
+use crate::system::System;
 use crate::{Choice, RidgeError, RidgeValidTuner, Trial};
 
 /// The rows of the scan. An eigendecomposition of this size takes a fraction of a second.
@@ -21,6 +23,9 @@ const SCAN_ROWS: usize = 1500;
 /// The rows to refine on by default, where the cost is cubic in them and where it is linear.
 const DUAL_ROWS: usize = 7000;
 const PRIMAL_ROWS: usize = 30_000;
+const SPARSE_ROWS: usize = 100_000;
+/// On a sparse basis λ stays above this share of k(x, x), where the iteration would crawl.
+const SPARSE_FLOOR: f64 = 1e-3;
 /// The most values of σ in the first pass.
 const SCAN_POINTS: i32 = 12;
 /// A smaller gain in error than this share is a tie, which goes to the smoother model.
@@ -87,13 +92,14 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             successors(Some(most.min(sites)), |&count| (count > 2).then_some(count * 9 / 10));
         let count =
             counts.find(|&count| self.settings.budget.allow(bytes(count)).is_ok()).unwrap_or(2);
-        let mut chosen = vec![false; sites];
         // Drawn at one length, so that a smaller holdout lies within a larger.
         let order =
             points::sample(sites, self.tuner.max_rows.unwrap_or(PRIMAL_ROWS), self.tuner.seed);
-        order.into_iter().take(count).for_each(|site| chosen[site] = true);
-        let rows = (0..sample.sites.len()).filter(|&row| chosen[sample.sites[row]]).collect();
-        Holdout::new(sample, rows, self.settings.intercept)
+        Holdout::new(
+            sample,
+            sample.rows_at(&order[..count.min(order.len())]),
+            self.settings.intercept,
+        )
     }
 
     /// The best `s` on the small sample.
@@ -101,9 +107,10 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         if !self.tuner.tune_sigma || self.tuner.ridge.0.kernel.with_bandwidth(1.0).is_none() {
             return self.scanned(small, 0).map(|_| 0);
         }
-        let median = *self.median.insert(median_distance(&small.system.points.view())?);
+        let at = self.tuner.ridge.0.kernel.coordinates(small.system.points.view());
+        let median = *self.median.insert(median_distance(&at)?);
         // Starting at the neighbours' distance finds structure inside clumps that lie far apart.
-        let narrowest = neighbour_distance(&small.system.points.view())? / 2.0;
+        let narrowest = neighbour_distance(&at)? / 2.0;
         let (lowest, highest) = ((4.0 * (narrowest / median).log2()).floor() as i32, 8);
         let stride = ((highest - lowest) / SCAN_POINTS + 1).max(4);
         let (mut start, mut least) = (highest, f64::INFINITY);
@@ -131,7 +138,10 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         if most(usize::MAX).min(self.sample.points.count()) <= small.system.order() {
             return Ok(None);
         }
-        let Some(basis) = self.basis(small, start)? else { return Ok(None) };
+        let Some(basis) = self.basis(&small.system, start)? else { return Ok(None) };
+        if basis.as_sparse().is_some() {
+            return self.by_validation(small, start);
+        }
         let is_dual = matches!(basis.form()?, Form::Dual(_));
         let large = match is_dual {
             true => self.holdout(most(DUAL_ROWS), Symmetric::<F>::bytes)?,
@@ -163,10 +173,42 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         Ok(error.is_finite().then(|| refined[&s]))
     }
 
+    /// Refines on a sparse basis, by the error on held-out rows.
+    fn by_validation(
+        &mut self,
+        small: &Holdout<F>,
+        start: i32,
+    ) -> Result<Option<Best>, RidgeError> {
+        let most = self.tuner.max_rows.unwrap_or(SPARSE_ROWS);
+        let sites = points::sample(self.sample.points.count(), most, self.tuner.seed);
+        let split = Split::new(self.sample, &sites, self.settings.intercept);
+        let (mut l, mut refined) = (self.scanned(small, start)?.l, HashMap::new());
+        let strides = self.median.map(|_| [4, 2]).into_iter().flatten();
+        let (s, error) = descend(start, strides, REFINE_GAIN, |s| {
+            let (Some(kernel), Some(basis)) = (self.kernel(s), self.basis(&split.training, s)?)
+            else {
+                return Ok(f64::INFINITY);
+            };
+            let height = diagonal(&kernel, small.system.points.view())
+                .mapv(F::widen)
+                .abs()
+                .mean()
+                .unwrap_or(1.0);
+            let floor =
+                (4.0 * (SPARSE_FLOOR * height.max(f64::MIN_POSITIVE)).log10()).ceil() as i32;
+            let error_at = split.errors(&basis, small.unit, &self.settings)?;
+            let best = self.walk_lambda(l.max(floor), floor, error_at)?;
+            l = best.0;
+            refined.insert(s, self.record(small, sites.len(), s, best, floor));
+            Ok::<_, RidgeError>(best.1)
+        })?;
+        Ok(error.is_finite().then(|| refined[&s]))
+    }
+
     /// The whole λ path at `s`, from the rounding floor to where the fit is a constant.
     fn path(&mut self, holdout: &Holdout<F>, s: i32) -> Result<Best, RidgeError> {
         let (mut grid, mut best) = (0..=0, (0, f64::INFINITY));
-        if let Some(basis) = self.basis(holdout, s)? {
+        if let Some(basis) = self.basis(&holdout.system, s)? {
             let (rows, sites) = (holdout.system.order() as f64, self.sample.points.count() as f64);
             let errors = holdout.errors(&basis, &self.settings, |(least, greatest)| {
                 let l = |size: f64, share: f64| {
@@ -186,7 +228,7 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             }
         }
         self.report()?;
-        Ok(self.record(holdout, s, best, *grid.start()))
+        Ok(self.record(holdout, holdout.system.order(), s, best, *grid.start()))
     }
 
     /// Walks along λ from `l`. Each step is a factorisation, a tenth of an eigendecomposition.
@@ -198,24 +240,42 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         floor: i32,
     ) -> Result<Best, RidgeError> {
         let kernel = self.kernel(s);
-        let best = descend(l, self.tuner.tune_lambda.then_some(2), REFINE_GAIN, |l| {
-            let Some(kernel) = kernel.as_ref().filter(|_| l >= floor) else {
-                return Ok(f64::INFINITY);
-            };
-            let settings = Settings { lambda: self.lambda(l), ..self.settings.clone() };
-            let error = direct::influence(&holdout.system, kernel, &settings)?
-                .map(|influence| holdout.error(&influence));
-            self.report().map(|()| error.filter(|error| error.is_finite()).unwrap_or(f64::INFINITY))
+        let best = self.walk_lambda(l, floor, |settings| {
+            let Some(kernel) = &kernel else { return Ok(f64::INFINITY) };
+            let influence = direct::influence(&holdout.system, kernel, settings)?;
+            Ok(influence.map_or(f64::INFINITY, |influence| holdout.error(&influence)))
         })?;
-        Ok(self.record(holdout, s, best, floor))
+        Ok(self.record(holdout, holdout.system.order(), s, best, floor))
     }
 
-    fn record(&mut self, holdout: &Holdout<F>, s: i32, (l, error): (i32, f64), floor: i32) -> Best {
+    fn walk_lambda(
+        &mut self,
+        l: i32,
+        floor: i32,
+        error_at: impl Fn(&Settings) -> Result<f64, RidgeError>,
+    ) -> Result<(i32, f64), RidgeError> {
+        descend(l, self.tuner.tune_lambda.then_some(2), REFINE_GAIN, |l| {
+            if l < floor {
+                return Ok(f64::INFINITY);
+            }
+            let error = error_at(&Settings { lambda: self.lambda(l), ..self.settings.clone() })?;
+            self.report().map(|()| if error.is_finite() { error } else { f64::INFINITY })
+        })
+    }
+
+    fn record(
+        &mut self,
+        holdout: &Holdout<F>,
+        rows: usize,
+        s: i32,
+        (l, error): (i32, f64),
+        floor: i32,
+    ) -> Best {
         let trial = Trial {
             sigma: self.sigma(s),
             lambda: self.lambda(l),
             error: holdout.absolute(error),
-            rows: holdout.system.order(),
+            rows,
         };
         self.trials.extend(error.is_finite().then_some(trial));
         Best { l, floor, error, trial }
@@ -237,15 +297,11 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         kernel.check().is_ok().then_some(kernel)
     }
 
-    fn basis(&self, holdout: &Holdout<F>, s: i32) -> Result<Option<B::Fitted>, RidgeError> {
+    fn basis(&self, system: &System<F>, s: i32) -> Result<Option<B::Fitted>, RidgeError> {
         let fit = |kernel| {
-            self.tuner.ridge.0.basis.fit(
-                &kernel,
-                holdout.system.points.view(),
-                self.settings.budget,
-            )
+            self.tuner.ridge.0.basis.fit(&kernel, system.points.view(), self.settings.budget)
         };
-        self.kernel(s).map(fit).transpose().map_err(|error| holdout.system.blame(error))
+        self.kernel(s).map(fit).transpose().map_err(|error| system.blame(error))
     }
 
     fn report(&mut self) -> Result<(), RidgeError> {

@@ -2,7 +2,7 @@ use mercer_linalg::{Real, set_product};
 use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, Monomials, Polynomial, points};
+use crate::{Kernel, KernelError, Metric, Monomials, Polynomial, points};
 
 /// The linear kernel, k(x, x') = x·x'.
 ///
@@ -41,8 +41,12 @@ impl<F: Real> Kernel<F> for Linear {
         Some(true)
     }
 
-    fn columns(&self) -> Option<usize> {
-        self.origin.as_ref().map(Array1::len)
+    fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {
+        points::check_width(points, self.origin.as_ref().map(Array1::len))
+    }
+
+    fn metric(&self) -> Option<Metric> {
+        Some(Metric::Euclidean)
     }
 
     fn monomials(&self, columns: usize, most: usize) -> Option<Monomials<F>> {

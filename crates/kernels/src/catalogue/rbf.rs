@@ -2,7 +2,7 @@ use mercer_linalg::{Real, simd};
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kernel, KernelError};
+use crate::{Kernel, KernelError, Metric};
 
 /// The Gaussian kernel, k(x, x') = exp(-|x - x'|² / 2σ²) = exp(-γ |x - x'|²).
 ///
@@ -66,18 +66,19 @@ impl<F: Real> Kernel<F> for Rbf {
             Width::Sigma(sigma) => ("sigma", sigma),
             Width::Gamma(gamma) => ("gamma", gamma),
         };
-        KernelError::require(value > 0.0 && value.is_finite(), name, value, "positive and finite")?;
-        let representable = F::cast(self.gamma()).is_normal();
-        KernelError::require(
-            representable,
-            name,
-            value,
-            "nearer to 1 in this float type; rescale the data",
-        )
+        super::check_positive::<F>(name, value, self.gamma())
     }
 
     fn is_psd(&self) -> Option<bool> {
         Some(true)
+    }
+
+    fn metric(&self) -> Option<Metric> {
+        Some(Metric::Euclidean)
+    }
+
+    fn bandwidth(&self) -> Option<f64> {
+        Some(self.sigma())
     }
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {

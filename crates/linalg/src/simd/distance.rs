@@ -1,8 +1,9 @@
 use std::cell::LazyCell;
 
-use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, Zip};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
 use pulp::Arch;
 
+use super::pairwise::{RUN, sum_run, transposed_runs};
 use super::{for_each_row, vectorised};
 use crate::Real;
 use crate::memory::Aligned;
@@ -13,12 +14,37 @@ const TRUSTED_SHARE: f64 = 1.0 / 32.0;
 const FEW_COLUMNS: usize = 4;
 /// With so few rows on either side, rearranging the other side does not pay.
 const FEW_ROWS: usize = 3;
-/// How many distances are checked, and if need be recomputed, together.
-const RUN: usize = 48;
 
 /// |x - y|², from the differences.
 pub fn squared_distance<F: Real>(x: ArrayView1<F>, y: ArrayView1<F>) -> F {
-    Zip::from(x).and(y).fold(F::zero(), |sum, &x, &y| sum + (x - y) * (x - y))
+    sum_over_columns(x, y, |x, y| (x - y) * (x - y))
+}
+
+/// Σₖ `term(xₖ, yₖ)`, in the same order whatever the layout.
+#[inline(always)]
+pub fn sum_over_columns<F: Real>(
+    x: ArrayView1<F>,
+    y: ArrayView1<F>,
+    term: impl Fn(F, F) -> F,
+) -> F {
+    assert_eq!(x.len(), y.len(), "both points need the same columns");
+    match (x.to_slice(), y.to_slice()) {
+        (Some(x), Some(y)) => sum_over_slices(x, y, term),
+        _ => sum_over_slices(&x.to_vec(), &y.to_vec(), term),
+    }
+}
+
+#[inline(always)]
+fn sum_over_slices<F: Real>(x: &[F], y: &[F], term: impl Fn(F, F) -> F) -> F {
+    // Separate sums, since the compiler may not reorder a single one into vectors.
+    let ((x_chunks, x_rest), (y_chunks, y_rest)) = (x.as_chunks::<8>(), y.as_chunks::<8>());
+    let mut sums = [F::zero(); 8];
+    for (x, y) in x_chunks.iter().zip(y_chunks) {
+        for lane in 0..8 {
+            sums[lane] += term(x[lane], y[lane]);
+        }
+    }
+    sums.into_iter().chain(x_rest.iter().zip(y_rest).map(|(&x, &y)| term(x, y))).sum()
 }
 
 /// Fills `out` with |xᵢ - yⱼ|², and hands each row to `finish` while it is in the nearest cache.
@@ -66,7 +92,13 @@ pub fn squared_distances<F: Real>(
                         None => false,
                     };
                     if !trusted {
-                        subtract(run, point, &y_runs[k * width..][..width]);
+                        sum_run(
+                            run,
+                            point,
+                            &y_runs[k * width..][..width],
+                            #[inline(always)]
+                            |x, y| (x - y) * (x - y),
+                        );
                     }
                 }
             },
@@ -115,22 +147,14 @@ fn recentre<F: Real>(rows: &[F], centre: &[F], out: &mut [F]) -> Vec<F> {
         for ((out, &value), &centre) in out.iter_mut().zip(row).zip(centre) {
             *out = value - centre;
         }
-        norms.push(sum_of_squares(out));
+        norms.push(sum_over_slices(
+            out,
+            out,
+            #[inline(always)]
+            |x, y| x * y,
+        ));
     }
     norms
-}
-
-#[inline(always)]
-fn sum_of_squares<F: Real>(values: &[F]) -> F {
-    // Separate sums, since the compiler may not reorder a single one into vectors.
-    let (chunks, rest) = values.as_chunks::<8>();
-    let mut sums = [F::zero(); 8];
-    for chunk in chunks {
-        for (sum, &value) in sums.iter_mut().zip(chunk) {
-            *sum += value * value;
-        }
-    }
-    sums.into_iter().chain(rest.iter().map(|&value| value * value)).sum()
 }
 
 /// Completes cross terms to distances, and says whether all can be trusted. Overflow cannot.
@@ -144,33 +168,6 @@ fn add_norms<F: Real>(run: &mut [F], x_norm: F, y_norms: &[F]) -> bool {
         trusted &= *distance > share * norms;
     }
     trusted
-}
-
-/// For each run of rows, its columns one after another.
-fn transposed_runs<F: Real>(rows: &[F], width: usize) -> Vec<[F; RUN]> {
-    let count = rows.len().checked_div(width).unwrap_or(0);
-    let mut runs = vec![[F::zero(); RUN]; count.div_ceil(RUN) * width];
-    for j in 0..count {
-        for (column, &value) in runs[j / RUN * width..].iter_mut().zip(&rows[j * width..][..width])
-        {
-            column[j % RUN] = value;
-        }
-    }
-    runs
-}
-
-#[inline(always)]
-fn subtract<F: Real>(run: &mut [F], point: &[F], columns: &[[F; RUN]]) {
-    let mut sums = [F::zero(); RUN];
-    for (&x, column) in point.iter().zip(columns) {
-        for (sum, &y) in sums.iter_mut().zip(column) {
-            *sum += (x - y) * (x - y);
-        }
-    }
-    match run.first_chunk_mut() {
-        Some(whole) => *whole = sums,
-        None => run.copy_from_slice(&sums[..run.len()]),
-    }
 }
 
 #[cfg(test)]

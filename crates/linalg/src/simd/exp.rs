@@ -10,6 +10,24 @@ pub fn exp<F: Real>(values: &mut [F], scale: F) {
     exp_on(Arch::new(), values, scale);
 }
 
+/// Replaces each x by a · exp(b), where `parts(x)` is (a, b).
+#[inline(always)]
+pub fn exp_of<F: Real>(values: &mut [F], parts: impl Fn(F) -> (F, F) + Copy) {
+    map(
+        Arch::new(),
+        values,
+        #[inline(always)]
+        move |x| {
+            let (factor, exponent) = parts(x);
+            factor * fused_exp(exponent)
+        },
+        move |x| {
+            let (factor, exponent) = parts(x);
+            factor * exponent.exp()
+        },
+    );
+}
+
 /// Replaces each x by tanh(`scale` · x + `offset`), within 4 ulp.
 pub fn tanh<F: Real>(values: &mut [F], scale: F, offset: F) {
     tanh_on(Arch::new(), values, scale, offset);
@@ -73,11 +91,11 @@ fn fused_tanh<F: Real>(x: F) -> F {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::simd::every_arch;
 
-    fn worst_ulps<F: Real>(
+    pub(in crate::simd) fn worst_ulps<F: Real>(
         ends: [f64; 2],
         ours: impl Fn(&mut [F]),
         reference: fn(f64) -> f64,

@@ -11,6 +11,12 @@ pub trait Lane: Sized + 'static {
     /// 1/k! for odd k down to 3, and for even k down to 2: what matters on |x| ≤ π/4.
     const SIN_COS_SERIES: [&'static [Self]; 2];
 
+    /// 2/k for odd k down to 3: what matters in the series of 2 atanh s on |s| ≤ 0.172.
+    const LN_SERIES: &'static [Self];
+
+    /// n and m such that `self`, which is at least 1, is 2ⁿm with m between √½ and √2.
+    fn exponent_and_mantissa(self) -> (Self, Self);
+
     /// The nearest integer.
     fn nearest_integer(self) -> Self;
 
@@ -26,7 +32,7 @@ const fn inverse_factorial(k: u32) -> f64 {
 }
 
 macro_rules! impl_lane {
-    ($float:ident, ln_2_lost: $lost:expr, exp_domain: $domain:expr, exp_terms: $($k:literal)*, sin_terms: $($odd:literal)*, cos_terms: $($even:literal)*) => {
+    ($float:ident, ln_2_lost: $lost:expr, exp_domain: $domain:expr, exp_terms: $($k:literal)*, sin_terms: $($odd:literal)*, cos_terms: $($even:literal)*, ln_terms: $($ln:literal)*) => {
         impl Lane for $float {
             const ROUNDER: Self = 1.5 / Self::EPSILON;
             const LN_2_PARTS: [Self; 2] = [std::$float::consts::LN_2, $lost];
@@ -36,6 +42,16 @@ macro_rules! impl_lane {
                 &[$(inverse_factorial($odd) as Self),*],
                 &[$(inverse_factorial($even) as Self),*],
             ];
+
+            const LN_SERIES: &'static [Self] = &[$(2.0 / $ln as Self),*];
+
+            #[inline(always)]
+            fn exponent_and_mantissa(self) -> (Self, Self) {
+                let (shift, lowest) = (Self::MANTISSA_DIGITS - 1, std::$float::consts::FRAC_1_SQRT_2);
+                let n = self.to_bits().wrapping_sub(lowest.to_bits()) >> shift;
+                let exponent = Self::from_bits(Self::ROUNDER.to_bits() + n) - Self::ROUNDER;
+                (exponent, Self::from_bits(self.to_bits().wrapping_sub(n << shift)))
+            }
 
             #[inline(always)]
             fn nearest_integer(self) -> Self {
@@ -62,7 +78,8 @@ impl_lane!(
     exp_domain: [-87.336_54, 88.722_83],
     exp_terms: 7 6 5 4 3 2,
     sin_terms: 9 7 5 3,
-    cos_terms: 8 6 4 2
+    cos_terms: 8 6 4 2,
+    ln_terms: 9 7 5 3
 );
 impl_lane!(
     f64,
@@ -70,5 +87,6 @@ impl_lane!(
     exp_domain: [-708.396_418_532_264, 709.782_712_893_384],
     exp_terms: 13 12 11 10 9 8 7 6 5 4 3 2,
     sin_terms: 15 13 11 9 7 5 3,
-    cos_terms: 16 14 12 10 8 6 4 2
+    cos_terms: 16 14 12 10 8 6 4 2,
+    ln_terms: 21 19 17 15 13 11 9 7 5 3
 );

@@ -7,14 +7,18 @@ mod centre;
 mod distance;
 mod exp;
 mod lane;
+mod log;
+mod pairwise;
 mod power;
 mod trig;
 
 pub use centre::centre;
-pub use distance::{squared_distance, squared_distances};
-pub use exp::{exp, tanh};
+pub use distance::{squared_distance, squared_distances, sum_over_columns};
+pub use exp::{exp, exp_of, tanh};
 pub(crate) use lane::Lane;
+pub use log::ln_1p;
 use ndarray::ArrayViewMut2;
+pub use pairwise::{pairwise_sums, product_by_rows};
 pub use power::power;
 use pulp::{Arch, Simd, WithSimd};
 pub use trig::cos_sin_turns;
@@ -24,6 +28,18 @@ pub fn for_each_row<F>(mut tile: ArrayViewMut2<F>, mut visit: impl FnMut(&mut [F
     for row in tile.rows_mut() {
         visit(row.into_slice().expect("the rows of a tile are contiguous"));
     }
+}
+
+/// Runs `work` in the widest vectors. Mark it, and all that it calls, `#[inline(always)]`.
+#[inline(always)]
+pub fn widest<T>(work: impl FnMut() -> T) -> T {
+    vectorised(Arch::new(), work)
+}
+
+/// Replaces each x by `function(x)`, which is inlined and free of branches.
+#[inline(always)]
+pub fn apply<F: Copy>(values: &mut [F], function: impl Fn(F) -> F + Copy) {
+    map(Arch::new(), values, function, function);
 }
 
 /// Runs `work` as compiled for `arch`. Mark it, and all that it calls, `#[inline(always)]`.

@@ -50,7 +50,7 @@ fn fused_cos_sin<F: Real>(turns: F) -> (F, F) {
 }
 
 #[inline(always)]
-fn series<F: Real>(terms: &[F], x: F) -> F {
+pub(super) fn series<F: Real>(terms: &[F], x: F) -> F {
     let mut sum = terms[0];
     for &term in &terms[1..] {
         sum = F::fma(sum, x, term);

@@ -1,25 +1,15 @@
-"""Runs one job of the benchmark in a peer library: python peers.py JOB FOLDER."""
-
-import sys
-from collections.abc import Callable
-from pathlib import Path
+"""Ridge in the peer libraries."""
 
 import numpy as np
 from case import Case, Floats
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 
 
 def ridge(case: Case) -> KernelRidge:
     return KernelRidge(kernel="rbf", gamma=case.settings.gamma, alpha=case.settings.lambdas[0])
-
-
-def gram(case: Case) -> Floats:
-    x = case.load("x")
-    return np.ravel(case.time(lambda: rbf_kernel(x, gamma=case.settings.gamma))[::97, ::89])
 
 
 def fit(case: Case) -> Floats:
@@ -70,17 +60,3 @@ def fourier(case: Case) -> Floats:
 
 def nystroem(case: Case) -> Floats:
     return on_features(case, Nystroem)
-
-
-JOBS: list[Callable[[Case], Floats]] = [gram, fit, predict, choose_lambda, band, fourier, nystroem]
-
-
-def main() -> None:
-    job, folder = sys.argv[1:]
-    case = Case.open(Path(folder))
-    case.save("answer", {run.__name__: run for run in JOBS}[job](case))
-    print(Path("/proc/self/status").read_text())
-
-
-if __name__ == "__main__":
-    main()

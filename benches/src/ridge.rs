@@ -1,10 +1,9 @@
-//! Each job does what its namesake in `peers.py` does. The peers' kernel ridge has no
+//! Each job does what its namesake in `peers/ridge.py` does. The peers' kernel ridge has no
 //! intercept, so ours has one only on features.
 
 use anyhow::{Result, bail};
-use linfa_kernel::{KernelInner, KernelMethod};
 use mercer::bootstrap::draw_rows;
-use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, Ix1, s};
+use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, Ix1};
 use mercer::prelude::*;
 use ndarray_rand::{RandomExt, rand_distr::StandardNormal};
 use rand::SeedableRng;
@@ -20,18 +19,8 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
     let budget = case.memory.map_or_else(Budget::default, Budget::bytes);
     let with_intercept = KernelRidge::params(rbf).lambda(case.lambdas[0]).memory(budget);
     let ridge = with_intercept.clone().intercept(false);
-    let some_entries = |gram: Array2<f64>| gram.slice(s![..;97, ..;89]).iter().copied().collect();
 
     Ok(match job {
-        "gram" => some_entries(case.time(|| Ok(gram(&rbf, train.records())?))?),
-        "linfa_gram" => {
-            let params =
-                linfa_kernel::Kernel::params().method(KernelMethod::Gaussian(1.0 / case.gamma));
-            match case.time(|| Ok(params.transform(train.records().view())))?.inner {
-                KernelInner::Dense(gram) => some_entries(gram),
-                KernelInner::Sparse(_) => bail!("a dense kernel was asked for"),
-            }
-        }
         "fit" => case.time(|| Ok(ridge.fit(&train)?))?.predict(&test),
         "save_model" => {
             let model = ridge.fit(&train)?;
@@ -67,6 +56,10 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
         }
         "nystroem" => {
             let ridge = with_intercept.basis(Nystroem::new(case.features));
+            case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)
+        }
+        "knn" => {
+            let ridge = with_intercept.basis(Knn::new(case.neighbours).centres(case.features));
             case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)
         }
         "batches" => {

@@ -1,0 +1,126 @@
+use mercer_linalg::{Real, simd};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::catalogue::check_positive;
+use crate::kernel::forward;
+use crate::{Kernel, KernelError, points};
+
+/// A kernel applied after a linear map of its input, from the methods of [`Algebra`](crate::Algebra).
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mapped<K> {
+    /// The kernel.
+    pub kernel: K,
+    /// What is done to each row first.
+    pub map: InputMap,
+}
+
+/// A linear map of the rows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum InputMap {
+    /// Divides each column by its length scale.
+    LengthScales(Vec<f64>),
+    /// Multiplies each row by this matrix on the right.
+    Matrix(Array2<f64>),
+    /// Keeps these columns.
+    Columns(Vec<usize>),
+}
+
+impl InputMap {
+    /// The image of each row. They must have the columns that the map takes.
+    pub fn apply<F: Real>(&self, points: ArrayView2<F>) -> Array2<F> {
+        match self {
+            Self::LengthScales(scales) => {
+                &points / &Array1::from_iter(scales.iter().map(|&scale| F::cast(scale)))
+            }
+            Self::Matrix(matrix) => simd::product_by_rows(points, matrix.mapv(F::cast).view()),
+            Self::Columns(columns) => {
+                Array2::from_shape_fn((points.nrows(), columns.len()), |(i, j)| {
+                    points[[i, columns[j]]]
+                })
+            }
+        }
+    }
+
+    /// The transposed map, which takes rows such as gradients back to the data's `columns`.
+    pub fn apply_transposed(&self, rows: ArrayView2<f64>, columns: usize) -> Array2<f64> {
+        match self {
+            Self::LengthScales(_) => self.apply(rows),
+            Self::Matrix(matrix) => simd::product_by_rows(rows, matrix.t()),
+            Self::Columns(chosen) => {
+                let mut spread = Array2::zeros((rows.nrows(), columns));
+                for (&column, values) in chosen.iter().zip(rows.columns()) {
+                    spread.column_mut(column).scaled_add(1.0, &values);
+                }
+                spread
+            }
+        }
+    }
+}
+
+impl<F: Real, K: Kernel<F>> Kernel<F> for Mapped<K> {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        let both = self.map.apply(ndarray::stack![Axis(0), x, y].view());
+        self.kernel.eval(both.row(0), both.row(1))
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        self.kernel.block(self.map.apply(x).view(), self.map.apply(y).view(), out);
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        match &self.map {
+            InputMap::LengthScales(scales) => {
+                scales
+                    .iter()
+                    .try_for_each(|&scale| check_positive::<F>("a length scale", scale, scale))?;
+            }
+            InputMap::Matrix(matrix) => {
+                points::check_finite("linear map", matrix.mapv(F::cast).view())?
+            }
+            InputMap::Columns(_) => {}
+        }
+        self.kernel.check()
+    }
+
+    fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {
+        match &self.map {
+            InputMap::LengthScales(scales) => points::check_width(points, Some(scales.len()))?,
+            InputMap::Matrix(matrix) => points::check_width(points, Some(matrix.nrows()))?,
+            InputMap::Columns(columns) => {
+                if let Some(&column) = columns.iter().find(|&&column| column >= points.ncols()) {
+                    return Err(KernelError::NoSuchColumn { column, columns: points.ncols() });
+                }
+            }
+        }
+        let image = self.map.apply(points);
+        points::check_width(image.view(), None)?;
+        points::check_finite("mapped records", image.view())?;
+        self.kernel.check_points(image.view()).map_err(|mut error| {
+            if let (KernelError::Domain { column, .. }, InputMap::Columns(chosen)) =
+                (&mut error, &self.map)
+            {
+                *column = chosen[*column];
+            }
+            error
+        })
+    }
+
+    fn coordinates<'a>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
+        self.kernel.coordinates(self.map.apply(points).view()).into_owned().into()
+    }
+
+    forward!(self => self.kernel; is_psd, metric, bandwidth);
+
+    fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+        Some(Self { kernel: self.kernel.with_bandwidth(sigma)?, map: self.map.clone() })
+    }
+
+    fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
+        Some(Self {
+            kernel: self.kernel.centred_on(self.map.apply(points).view())?,
+            map: self.map.clone(),
+        })
+    }
+}

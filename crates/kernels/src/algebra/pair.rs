@@ -1,0 +1,82 @@
+use mercer_linalg::{Aligned, Real};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError};
+
+/// `a + b`. Its bandwidth is the first part's that has one, and tuning keeps the other in proportion.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Sum<A, B>(pub A, pub B);
+
+/// `a * b`. Its bandwidth is as for [`Sum`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Product<A, B>(pub A, pub B);
+
+macro_rules! pair {
+    ($operator:tt) => {
+        fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+            self.0.eval(x, y) $operator self.1.eval(x, y)
+        }
+
+        fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+            let mut space = Aligned::new(out.len());
+            let mut second = space.matrix(out.nrows(), out.ncols());
+            self.0.block(x, y, out.view_mut());
+            self.1.block(x, y, second.view_mut());
+            out.zip_mut_with(&second, |first, &second| *first = second $operator *first);
+        }
+
+        fn check(&self) -> Result<(), KernelError> {
+            self.0.check().and(self.1.check())
+        }
+
+        fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {
+            self.0.check_points(points).and(self.1.check_points(points))
+        }
+
+        fn is_psd(&self) -> Option<bool> {
+            match (self.0.is_psd(), self.1.is_psd()) {
+                (Some(false), _) | (_, Some(false)) => Some(false),
+                (first, second) => first.and(second),
+            }
+        }
+
+        fn coordinates<'a>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
+            match self.0.bandwidth() {
+                Some(_) => self.0.coordinates(points),
+                None => self.1.coordinates(points),
+            }
+        }
+
+        fn bandwidth(&self) -> Option<f64> {
+            self.0.bandwidth().or(self.1.bandwidth())
+        }
+
+        fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+            let leading = self.bandwidth()?;
+            Some(Self(stretched(&self.0, sigma, leading), stretched(&self.1, sigma, leading)))
+        }
+    };
+}
+
+fn stretched<F: Real, K: Kernel<F> + Clone>(kernel: &K, to: f64, from: f64) -> K {
+    let changed = kernel.bandwidth().and_then(|own| kernel.with_bandwidth(to * (own / from)));
+    changed.unwrap_or_else(|| kernel.clone())
+}
+
+impl<F: Real, A: Kernel<F> + Clone, B: Kernel<F> + Clone> Kernel<F> for Sum<A, B> {
+    pair!(+);
+
+    fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
+        match (self.0.centred_on(points), self.1.centred_on(points)) {
+            (None, None) => None,
+            (a, b) => {
+                Some(Self(a.unwrap_or_else(|| self.0.clone()), b.unwrap_or_else(|| self.1.clone())))
+            }
+        }
+    }
+}
+
+impl<F: Real, A: Kernel<F> + Clone, B: Kernel<F> + Clone> Kernel<F> for Product<A, B> {
+    pair!(*);
+}

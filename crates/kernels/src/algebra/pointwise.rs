@@ -1,0 +1,115 @@
+//! Functions of one kernel's values.
+
+use mercer_linalg::{Real, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, Zip};
+use serde::{Deserialize, Serialize};
+
+use crate::catalogue::check_positive;
+use crate::kernel::forward;
+use crate::{Kernel, KernelError, diagonal};
+
+/// `factor * kernel`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Scaled<K> {
+    /// The kernel.
+    pub kernel: K,
+    /// A positive number.
+    pub factor: f64,
+}
+
+impl<F: Real, K: Kernel<F>> Kernel<F> for Scaled<K> {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        F::cast(self.factor) * self.kernel.eval(x, y)
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        self.kernel.block(x, y, out.view_mut());
+        out *= F::cast(self.factor);
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        check_positive::<F>("the factor", self.factor, self.factor).and(self.kernel.check())
+    }
+
+    forward!(self => self.kernel; is_psd, check_points, coordinates, metric, bandwidth);
+
+    fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+        Some(Self { kernel: self.kernel.with_bandwidth(sigma)?, factor: self.factor })
+    }
+
+    fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
+        Some(Self { kernel: self.kernel.centred_on(points)?, factor: self.factor })
+    }
+}
+
+/// From [`Algebra::pow`](crate::Algebra::pow).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Power<K> {
+    /// The kernel.
+    pub kernel: K,
+    /// From 1 to 1,000.
+    pub exponent: u32,
+}
+
+impl<F: Real, K: Kernel<F>> Kernel<F> for Power<K> {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        self.kernel.eval(x, y).powf(F::cast(self.exponent))
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        self.kernel.block(x, y, out.view_mut());
+        simd::for_each_row(out, |row| simd::power(row, F::one(), F::zero(), self.exponent));
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        let is_valid = (1..=1000).contains(&self.exponent);
+        KernelError::require(is_valid, "the exponent", self.exponent.into(), "from 1 to 1,000")?;
+        self.kernel.check()
+    }
+
+    forward!(self => self.kernel; is_psd, check_points, coordinates, bandwidth);
+
+    fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+        Some(Self { kernel: self.kernel.with_bandwidth(sigma)?, exponent: self.exponent })
+    }
+}
+
+/// From [`Algebra::normalised`](crate::Algebra::normalised).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Normalised<K> {
+    /// The kernel.
+    pub kernel: K,
+}
+
+/// 1/√k(x, x). One that overflowed must not pass for a very large one.
+fn normaliser<F: Real>(own: F) -> F {
+    match own {
+        _ if own == F::zero() => F::zero(),
+        _ if own.is_finite() => own.sqrt().recip(),
+        _ => F::nan(),
+    }
+}
+
+impl<F: Real, K: Kernel<F>> Kernel<F> for Normalised<K> {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        self.kernel.eval(x, y)
+            * normaliser(self.kernel.eval(x, x))
+            * normaliser(self.kernel.eval(y, y))
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        self.kernel.block(x, y, out.view_mut());
+        let across = diagonal(&self.kernel, y).mapv(normaliser);
+        for (row, down) in
+            out.rows_mut().into_iter().zip(diagonal(&self.kernel, x).mapv(normaliser))
+        {
+            Zip::from(row).and(&across).for_each(|value, &across| *value = *value * down * across);
+        }
+    }
+
+    forward!(self => self.kernel; check, is_psd, check_points, coordinates, bandwidth);
+
+    fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
+        Some(Self { kernel: self.kernel.with_bandwidth(sigma)? })
+    }
+}

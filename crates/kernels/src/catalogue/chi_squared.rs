@@ -1,0 +1,63 @@
+use mercer_linalg::{Real, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError};
+
+/// The χ² kernel for histograms, k(x, x') = exp(-Σₖ (xₖ - x'ₖ)² / (xₖ + x'ₖ) / σ).
+///
+/// Entries must not be negative. A column that is 0 in both rows adds nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ChiSquared {
+    sigma: f64,
+}
+
+impl ChiSquared {
+    /// The kernel with bandwidth σ.
+    pub fn with_sigma(sigma: f64) -> Self {
+        Self { sigma }
+    }
+
+    /// The kernel with scikit-learn's γ = 1/σ.
+    pub fn with_gamma(gamma: f64) -> Self {
+        Self::with_sigma(gamma.recip())
+    }
+}
+
+#[inline(always)]
+fn term<F: Real>(x: F, y: F) -> F {
+    // Dividing first keeps the square from overflowing.
+    (x - y) / (x + y + F::min_positive_value()) * (x - y)
+}
+
+impl<F: Real> Kernel<F> for ChiSquared {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        (-simd::sum_over_columns(x, y, term) / F::cast(self.sigma)).exp()
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        let scale = F::cast(-self.sigma.recip());
+        simd::pairwise_sums(
+            x,
+            y,
+            out,
+            #[inline(always)]
+            |x, y| term(x, y),
+            |row| simd::exp(row, scale),
+        );
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        super::check_positive::<F>("sigma", self.sigma, self.sigma.recip())
+    }
+
+    fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {
+        let negative = points.indexed_iter().find(|(_, value)| **value < F::zero());
+        negative.map_or(Ok(()), |((row, column), value)| {
+            let requirement = "the χ² kernel takes no negative values";
+            Err(KernelError::Domain { row, column, value: value.widen(), requirement })
+        })
+    }
+
+    has_bandwidth!(None);
+}

@@ -1,0 +1,35 @@
+use mercer_linalg::Real;
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError};
+
+/// The constant kernel, k(x, x') = c. Added to another, it gives a penalised intercept.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Constant(f64);
+
+impl Constant {
+    /// The kernel whose every value is c, which is not negative.
+    pub fn new(value: f64) -> Self {
+        Self(value)
+    }
+}
+
+impl<F: Real> Kernel<F> for Constant {
+    fn eval(&self, _: ArrayView1<F>, _: ArrayView1<F>) -> F {
+        F::cast(self.0)
+    }
+
+    fn block(&self, _: ArrayView2<F>, _: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        out.fill(F::cast(self.0));
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        let is_valid = self.0 >= 0.0 && F::cast(self.0).is_finite();
+        KernelError::require(is_valid, "the constant", self.0, "finite and not negative")
+    }
+
+    fn is_psd(&self) -> Option<bool> {
+        Some(true)
+    }
+}

@@ -1,0 +1,52 @@
+use mercer_linalg::{Real, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError, Metric};
+
+/// The Laplacian kernel, k(x, x') = exp(-|x - x'|₁ / σ).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Laplacian {
+    sigma: f64,
+}
+
+impl Laplacian {
+    /// The kernel with bandwidth σ.
+    pub fn with_sigma(sigma: f64) -> Self {
+        Self { sigma }
+    }
+
+    /// The kernel with scikit-learn's γ = 1/σ.
+    pub fn with_gamma(gamma: f64) -> Self {
+        Self::with_sigma(gamma.recip())
+    }
+
+    /// σ.
+    pub fn sigma(&self) -> f64 {
+        self.sigma
+    }
+}
+
+impl<F: Real> Kernel<F> for Laplacian {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        (-simd::sum_over_columns(x, y, |x, y| (x - y).abs()) / F::cast(self.sigma)).exp()
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        let scale = F::cast(-self.sigma.recip());
+        simd::pairwise_sums(
+            x,
+            y,
+            out,
+            #[inline(always)]
+            |x, y| (x - y).abs(),
+            |row| simd::exp(row, scale),
+        );
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        super::check_positive::<F>("sigma", self.sigma, self.sigma.recip())
+    }
+
+    has_bandwidth!(Some(Metric::Manhattan));
+}

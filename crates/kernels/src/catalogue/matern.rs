@@ -1,0 +1,80 @@
+use mercer_linalg::{Real, simd};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError, Metric};
+
+/// Past this e⁻ʳ is 0, and the polynomial beside it must not overflow.
+const FAR: f64 = 1e3;
+
+/// The Matérn kernels, with r = √(2ν) |x - x'| / σ. Their functions are rougher than RBF's.
+///
+/// | ν | k(x, x') |
+/// |---|---|
+/// | 1/2 | e⁻ʳ |
+/// | 3/2 | (1 + r) e⁻ʳ |
+/// | 5/2 | (1 + r + r²/3) e⁻ʳ |
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Matern {
+    nu: f64,
+    sigma: f64,
+}
+
+impl Matern {
+    /// ν = 1/2, with length scale σ.
+    pub fn one_half(sigma: f64) -> Self {
+        Self { nu: 0.5, sigma }
+    }
+
+    /// ν = 3/2, with length scale σ.
+    pub fn three_halves(sigma: f64) -> Self {
+        Self { nu: 1.5, sigma }
+    }
+
+    /// ν = 5/2, with length scale σ.
+    pub fn five_halves(sigma: f64) -> Self {
+        Self { nu: 2.5, sigma }
+    }
+
+    /// ν.
+    pub fn nu(&self) -> f64 {
+        self.nu
+    }
+
+    /// σ.
+    pub fn sigma(&self) -> f64 {
+        self.sigma
+    }
+
+    /// From a squared distance to the polynomial and the exponent.
+    fn parts<F: Real>(&self) -> impl Fn(F) -> (F, F) + Copy + use<F> {
+        let (scale, far) = (F::cast((2.0 * self.nu).sqrt() / self.sigma), F::cast(FAR));
+        let [linear, quadratic] =
+            [f64::from(self.nu > 1.0), f64::from(self.nu > 2.0) / 3.0].map(F::cast);
+        #[inline(always)]
+        move |square: F| {
+            let r = scale * square.sqrt();
+            let r = if r > far { far } else { r };
+            (F::one() + r * (linear + r * quadratic), -r)
+        }
+    }
+}
+
+impl<F: Real> Kernel<F> for Matern {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        let (polynomial, exponent) = self.parts()(simd::squared_distance(x, y));
+        polynomial * exponent.exp()
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        let parts = self.parts();
+        simd::squared_distances(x, y, out, |row| simd::exp_of(row, parts));
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        KernelError::require([0.5, 1.5, 2.5].contains(&self.nu), "nu", self.nu, "0.5, 1.5 or 2.5")?;
+        super::check_length::<F>("sigma", self.sigma)
+    }
+
+    has_bandwidth!(Some(Metric::Euclidean));
+}

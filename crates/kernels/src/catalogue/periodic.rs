@@ -1,0 +1,82 @@
+use std::f64::consts::PI;
+
+use mercer_linalg::{Real, simd};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError, Metric, Rbf};
+
+/// The periodic kernel, k(x, x') = exp(-2 Σₖ sin²(π (xₖ - x'ₖ) / p) / σ²).
+///
+/// It is the RBF kernel after each column is wound round a circle. scikit-learn's `ExpSineSquared`
+/// agrees in one column; in more it takes the sine of the distance, which is not positive
+/// semidefinite.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Periodic {
+    period: f64,
+    sigma: f64,
+}
+
+impl Periodic {
+    /// The kernel with period p in every column, and σ = 1.
+    pub fn with_period(period: f64) -> Self {
+        Self { period, sigma: 1.0 }
+    }
+
+    /// Sets σ, which is in radians of the cycle.
+    pub fn with_sigma(self, sigma: f64) -> Self {
+        Self { sigma, ..self }
+    }
+
+    /// p.
+    pub fn period(&self) -> f64 {
+        self.period
+    }
+
+    /// σ.
+    pub fn sigma(&self) -> f64 {
+        self.sigma
+    }
+
+    /// The place in the cycle. Whole periods drop out exactly, so timestamps keep their digits.
+    #[inline(always)]
+    fn turns(self, x: f64) -> f64 {
+        (x / self.period).round_ties_even().mul_add(-self.period, x) / self.period
+    }
+}
+
+impl<F: Real> Kernel<F> for Periodic {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        let sine = |(x, y): (&F, &F)| (PI * (self.turns(x.widen()) - self.turns(y.widen()))).sin();
+        let sum: f64 = x.iter().zip(y).map(|pair| sine(pair).powi(2)).sum();
+        F::cast((-2.0 * sum / self.sigma.powi(2)).exp())
+    }
+
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        Rbf::with_sigma(self.sigma).block(
+            self.coordinates(x).view(),
+            self.coordinates(y).view(),
+            out,
+        );
+    }
+
+    fn check(&self) -> Result<(), KernelError> {
+        super::check_positive::<F>("period", self.period, self.period)?;
+        Kernel::<F>::check(&Rbf::with_sigma(self.sigma))
+    }
+
+    fn coordinates<'a>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
+        let (kernel, mut turns) = (*self, Vec::from_iter(points.iter().copied()));
+        simd::apply(
+            &mut turns,
+            #[inline(always)]
+            move |x| F::cast(kernel.turns(x.widen())),
+        );
+        let mut circles = vec![[F::zero(); 2]; turns.len()];
+        simd::cos_sin_turns(&turns, F::one(), &mut circles);
+        let shape = (points.nrows(), 2 * points.ncols());
+        Array2::from_shape_vec(shape, circles.into_flattened()).expect("two for each entry").into()
+    }
+
+    has_bandwidth!(Some(Metric::Euclidean));
+}

@@ -1,0 +1,85 @@
+use mercer_linalg::{Budget, Real};
+use ndarray::{Array2, ArrayBase, ArrayView1, ArrayView2, Data, Ix2, s};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kernel, KernelError, points};
+
+/// The number of the first object. A bare matrix of counts would pass for records if it were 0.
+const FIRST: f64 = -1_000_000.0;
+/// The number of an object that has no column in the Gram matrix.
+const NEW: f64 = FIRST - 1.0;
+
+/// A kernel whose values were computed elsewhere, as for strings or graphs.
+///
+/// A record is an object's number followed by its row of the Gram matrix. So whatever picks rows,
+/// as a bootstrap or a split does, picks the columns with them.
+///
+/// ```
+/// use mercer_kernels::{Precomputed, cross_gram};
+/// use ndarray::{array, s};
+///
+/// let train = Precomputed::records(&array![[2.0, 1.0], [1.0, 3.0]])?;
+/// let new = Precomputed::new_records(&array![[0.5, 0.7]])?;
+/// assert_eq!(cross_gram(&Precomputed, &new, &train.slice(s![1.., ..]))?, array![[0.7]]);
+/// # Ok::<(), mercer_kernels::KernelError>(())
+/// ```
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Precomputed;
+
+impl Precomputed {
+    /// The records of the objects whose Gram matrix this is.
+    pub fn records<F: Real>(
+        gram: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, KernelError> {
+        points::check(gram.view(), Some(gram.nrows()))?;
+        let size = |i: usize| gram[[i, i]].abs().sqrt();
+        let differs = |&((i, j), &value): &((usize, usize), &F)| {
+            (value - gram[[j, i]]).abs() > F::epsilon().sqrt() * value.abs().max(size(i) * size(j))
+        };
+        match gram.indexed_iter().find(differs) {
+            Some(((row, column), _)) => Err(KernelError::Asymmetric { row, column }),
+            None => numbered(gram.view(), |row| FIRST + row as f64),
+        }
+    }
+
+    /// The records of other objects, from their kernel values with each of those.
+    ///
+    /// The value between two of them is unknown, so they can be predicted but not trained on.
+    pub fn new_records<F: Real>(
+        cross_gram: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, KernelError> {
+        points::check(cross_gram.view(), None)?;
+        numbered(cross_gram.view(), |_| NEW)
+    }
+}
+
+fn numbered<F: Real>(
+    values: ArrayView2<F>,
+    number: fn(usize) -> f64,
+) -> Result<Array2<F>, KernelError> {
+    let mut records = Budget::default().zeros(values.nrows(), values.ncols() + 1)?;
+    records.slice_mut(s![.., 1..]).assign(&values);
+    (0..values.nrows()).for_each(|row| records[[row, 0]] = F::cast(number(row)));
+    Ok(records)
+}
+
+impl<F: Real> Kernel<F> for Precomputed {
+    fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
+        // The row of the lower number is read, which makes the kernel symmetric to the last bit.
+        let (row, number) = if x[0] < y[0] { (x.view(), y[0]) } else { (y.view(), x[0]) };
+        let column = Some((number.widen() - NEW) as usize).filter(|&column| column > 0);
+        column.and_then(|column| row.get(column)).map_or(F::nan(), |&value| value)
+    }
+
+    fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {
+        let numbers = NEW..NEW + points.ncols() as f64;
+        let first = points.column(0).into_iter().map(|value| value.widen());
+        let bad =
+            first.enumerate().find(|(_, value)| !numbers.contains(value) || value.fract() != 0.0);
+        bad.map_or(Ok(()), |(row, value)| {
+            let requirement =
+                "make the records with Precomputed::records or Precomputed::new_records";
+            Err(KernelError::Domain { row, column: 0, value, requirement })
+        })
+    }
+}

@@ -1,0 +1,130 @@
+use mercer_linalg::{Budget, Eigen, Real, first_non_finite};
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
+
+use super::strategies::{Flavour, generate};
+use crate::{Kernel, KernelError, cross_gram, points};
+
+/// The rounding allowed, in ε times √(k(x, x) k(x', x')).
+const SLACK: f64 = 500.0;
+/// Columns on both sides of each threshold of the tile.
+const WIDTHS: [usize; 8] = [1, 2, 3, 4, 5, 8, 17, 33];
+const ROWS: usize = 53;
+
+/// How a kernel or a matrix fails to be one. Rows count from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Violation {
+    /// k(x, x') and k(x', x) differ.
+    #[error("the value at rows {rows:?} is {} one way round and {} the other", values[0], values[1])]
+    Asymmetric {
+        /// The two rows.
+        rows: [usize; 2],
+        /// The two values.
+        values: [f64; 2],
+    },
+    /// k(x, x')² exceeds k(x, x) k(x', x'), or k(x, x) is negative.
+    #[error(
+        "the value at rows {rows:?} is {value}, and Cauchy-Schwarz allows only {bound} either way"
+    )]
+    CauchySchwarz {
+        /// The two rows.
+        rows: [usize; 2],
+        /// k(x, x').
+        value: f64,
+        /// √(k(x, x) k(x', x')).
+        bound: f64,
+    },
+    /// The Gram matrix has a negative eigenvalue.
+    #[error("scaled to a unit diagonal, the Gram matrix has the eigenvalue {0}")]
+    NotPsd(f64),
+    /// `block` and `eval` disagree.
+    #[error("at rows {rows:?}, block gives {block} and eval gives {eval}")]
+    Tile {
+        /// The two rows.
+        rows: [usize; 2],
+        /// The value from `block`.
+        block: f64,
+        /// The value from `eval`.
+        eval: f64,
+    },
+    /// The kernel could not be evaluated.
+    #[error(transparent)]
+    Kernel(#[from] KernelError),
+}
+
+/// [`check_kernel_on`] fixed data of 1 to 33 columns: plain, with duplicates, far from the origin
+/// and with mixed scales.
+///
+/// Data that the kernel's `check_points` refuses is tried without signs, and then left out. So is
+/// extreme data on which it overflows. For a kernel with another domain, bring your own data.
+pub fn check_kernel<F: Real>(kernel: &impl Kernel<F>) -> Result<(), Violation> {
+    let mut outcome = Err(KernelError::NoRows.into());
+    for (columns, flavour) in
+        WIDTHS.into_iter().flat_map(|width| Flavour::ALL.map(|flavour| (width, flavour)))
+    {
+        let x = generate::<F>(ROWS, columns, flavour, 0);
+        let x = if kernel.check_points(x.view()).is_ok() { x } else { x.abs() };
+        match (kernel.check_points(x.view()), check_kernel_on(kernel, &x)) {
+            (Err(refusal), _) => outcome = outcome.map_err(|_| refusal.into()),
+            (_, Err(Violation::Kernel(KernelError::Overflow { .. }))) if flavour.is_extreme() => {}
+            (_, checked) => outcome = Ok(checked?),
+        }
+    }
+    outcome
+}
+
+/// Checks symmetry, Cauchy-Schwarz, positive semidefiniteness, and the tile against pointwise values.
+pub fn check_kernel_on<F: Real>(
+    kernel: &impl Kernel<F>,
+    x: &ArrayBase<impl Data<Elem = F>, Ix2>,
+) -> Result<(), Violation> {
+    points::check_for(kernel, x.view(), None)?;
+    let tiled = cross_gram(kernel, x, x)?;
+    let pointwise = Array2::from_shape_fn(tiled.dim(), |(i, j)| kernel.eval(x.row(i), x.row(j)));
+    check_matrix(&pointwise)?;
+    for ((i, j), &eval) in pointwise.indexed_iter() {
+        let (block, eval) = (tiled[[i, j]].widen(), eval.widen());
+        if (block - eval).abs() > slack::<F>() * bound(pointwise.view(), i, j) {
+            return Err(Violation::Tile { rows: [i, j], block, eval });
+        }
+    }
+    Ok(())
+}
+
+/// Checks that a matrix could be a Gram matrix.
+pub fn check_matrix<F: Real>(
+    matrix: &ArrayBase<impl Data<Elem = F>, Ix2>,
+) -> Result<(), Violation> {
+    points::check_width(matrix.view(), Some(matrix.nrows()))?;
+    if let Some((row, _)) = first_non_finite(matrix.view()) {
+        return Err(KernelError::Overflow { row }.into());
+    }
+    let mut scaled = Array2::zeros(matrix.dim());
+    for ((i, j), value) in matrix.indexed_iter() {
+        let (rows, value, mirrored, bound) =
+            ([i, j], value.widen(), matrix[[j, i]].widen(), bound(matrix.view(), i, j));
+        if (value - mirrored).abs() > slack::<F>() * bound.max(value.abs()) {
+            return Err(Violation::Asymmetric { rows, values: [value, mirrored] });
+        }
+        if value.abs() > bound * (1.0 + slack::<F>()) {
+            return Err(Violation::CauchySchwarz { rows, value, bound });
+        }
+        scaled[rows] = value / bound;
+    }
+    let least = Eigen::of(scaled.view(), Budget::default()).map_err(KernelError::from)?.values[0];
+    if least < -slack::<F>() * matrix.nrows() as f64 / 4.0 {
+        Err(Violation::NotPsd(least))
+    } else {
+        Ok(())
+    }
+}
+
+fn slack<F: Real>() -> f64 {
+    SLACK * F::epsilon().widen()
+}
+
+/// √(k(x, x) k(x', x')), where values that may have underflowed count as the least that have not.
+fn bound<F: Real>(matrix: ArrayView2<F>, i: usize, j: usize) -> f64 {
+    let root = |i| matrix[[i, i]].max(F::min_positive_value() / F::epsilon()).widen().sqrt();
+    root(i) * root(j)
+}

@@ -1,0 +1,117 @@
+use std::ops::RangeInclusive;
+
+use mercer_linalg::Real;
+use ndarray::{Array1, Array2, s};
+use proptest::prelude::{Strategy, any};
+use proptest::{collection, prop_oneof, sample};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::catalogue::*;
+use crate::{Algebra, AnyKernel};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Flavour {
+    Plain,
+    Duplicates,
+    Offsets,
+    MixedScales,
+}
+
+impl Flavour {
+    pub(super) const ALL: [Self; 4] =
+        [Self::Plain, Self::Duplicates, Self::Offsets, Self::MixedScales];
+
+    pub(super) fn is_extreme(self) -> bool {
+        matches!(self, Self::Offsets | Self::MixedScales)
+    }
+}
+
+pub(super) fn generate<F: Real>(
+    rows: usize,
+    columns: usize,
+    flavour: Flavour,
+    seed: u64,
+) -> Array2<F> {
+    let mut generator = ChaCha8Rng::seed_from_u64(seed);
+    // About as far apart in any number of columns, so that no kernel is all but diagonal.
+    let spread = 2.0 / (columns as f64).sqrt();
+    let mut x =
+        Array2::from_shape_simple_fn((rows, columns), || generator.gen_range(-spread..spread));
+    match flavour {
+        Flavour::Plain => {}
+        Flavour::Duplicates => {
+            // Half on a coarse grid, which makes ties and zeros.
+            x.slice_mut(s![..;2, ..]).mapv_inplace(|x| (x / spread).round() / 2.0);
+            for row in (2..rows).step_by(3) {
+                let earlier = x.row(generator.gen_range(0..row)).to_owned();
+                x.row_mut(row).assign(&earlier);
+            }
+        }
+        Flavour::Offsets => {
+            let offset = F::epsilon().widen().powf(-generator.gen_range(0.2..0.6));
+            x.slice_mut(s![rows / 3.., ..]).mapv_inplace(|x| x + offset);
+        }
+        Flavour::MixedScales => {
+            x *= &Array1::from_shape_simple_fn(columns, || {
+                10_f64.powf(generator.gen_range(-3.0..3.0))
+            });
+        }
+    }
+    x.mapv(F::cast)
+}
+
+/// Points, one per row: plain, with duplicates and ties, in clumps far apart, or with columns of
+/// very different scales.
+pub fn points<F: Real>(
+    rows: RangeInclusive<usize>,
+    columns: RangeInclusive<usize>,
+) -> impl Strategy<Value = Array2<F>> {
+    (rows, columns, sample::select(&Flavour::ALL), any::<u64>())
+        .prop_map(|(rows, columns, flavour, seed)| generate(rows, columns, flavour, seed))
+}
+
+/// Every built-in kernel that is positive semidefinite on any real rows, with random parameters.
+pub fn catalogue() -> impl Strategy<Value = AnyKernel> {
+    (0..11, 0.3..3.0, 0.3..3.0, 0..3_u32).prop_map(|(kind, scale, other, order)| match kind {
+        0 => Rbf::with_sigma(scale).into(),
+        1 => Laplacian::with_sigma(scale).into(),
+        2 | 3 => {
+            [Matern::one_half, Matern::three_halves, Matern::five_halves][order as usize](scale)
+                .into()
+        }
+        4 => RationalQuadratic::with_sigma(scale).with_alpha(other).into(),
+        5 => Periodic::with_period(other).with_sigma(scale).into(),
+        6 => Wendland::with_radius(3.0 * scale).with_smoothness(order).into(),
+        7 => Linear::new().into(),
+        8 => Polynomial::up_to_degree(order + 1).with_gamma(scale / 3.0).into(),
+        9 => Cosine.into(),
+        _ => Constant::new(scale).into(),
+    })
+}
+
+/// Expressions over the [`catalogue`] with every operation of the algebra, for so many columns.
+pub fn expressions(columns: usize) -> impl Strategy<Value = AnyKernel> {
+    let numbers = move |count, range| collection::vec(range, count..=count);
+    catalogue().prop_recursive(3, 8, 2, move |part| {
+        prop_oneof![
+            (part.clone(), part.clone()).prop_map(|(a, b)| (a + b).into()),
+            (part.clone(), part.clone()).prop_map(|(a, b)| (a * b).into()),
+            (part.clone(), 0.1..10.0)
+                .prop_map(|(kernel, factor): (_, f64)| (kernel * factor).into()),
+            part.clone().prop_map(|kernel| kernel.pow(2).into()),
+            part.clone().prop_map(|kernel| kernel.normalised().into()),
+            (part.clone(), numbers(columns, 0.5..2.0))
+                .prop_map(|(kernel, scales)| kernel.with_length_scales(scales).into()),
+            (part.clone(), numbers(columns * columns, -1.0..1.0)).prop_map(
+                move |(kernel, entries)| {
+                    let matrix = Array2::<f64>::from_shape_vec((columns, columns), entries)
+                        .expect("a square");
+                    kernel.after_linear_map(&matrix).into()
+                }
+            ),
+            (part, collection::vec(0..columns, columns))
+                .prop_map(|(kernel, chosen)| kernel.on_columns(chosen).into()),
+        ]
+    })
+}

@@ -1,0 +1,83 @@
+//! Sums over columns that no matrix product gives.
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+
+use super::{for_each_row, widest};
+use crate::Real;
+
+/// How many sums are made together.
+pub(super) const RUN: usize = 48;
+
+/// Fills `out` with Σₖ `term(xᵢₖ, yⱼₖ)`, and hands each row to `finish` while it is in cache.
+#[inline(always)]
+pub fn pairwise_sums<F: Real>(
+    x: ArrayView2<F>,
+    y: ArrayView2<F>,
+    out: ArrayViewMut2<F>,
+    term: impl Fn(F, F) -> F + Copy,
+    mut finish: impl FnMut(&mut [F]),
+) {
+    assert_eq!(x.ncols(), y.ncols(), "both sets of points need the same columns");
+    let (width, x, y) = (x.ncols(), x.as_standard_layout(), y.as_standard_layout());
+    let runs = transposed_runs(y.as_slice().expect("standard layout"), width);
+    let mut points = x.rows().into_iter().map(|row| row.to_slice().expect("standard layout"));
+    for_each_row(out, |row| {
+        let point = points.next().expect("a point per row");
+        widest(
+            #[inline(always)]
+            || {
+                for (k, run) in row.chunks_mut(RUN).enumerate() {
+                    sum_run(run, point, &runs[k * width..][..width], term);
+                }
+            },
+        );
+        finish(row);
+    });
+}
+
+/// `x` times `matrix`, where equal rows give equal results wherever they stand. A blocked product
+/// does not promise that.
+pub fn product_by_rows<F: Real>(x: ArrayView2<F>, matrix: ArrayView2<F>) -> Array2<F> {
+    let mut out = Array2::zeros((x.nrows(), matrix.ncols()));
+    pairwise_sums(
+        x,
+        matrix.t(),
+        out.view_mut(),
+        #[inline(always)]
+        |x, y| x * y,
+        |_| (),
+    );
+    out
+}
+
+/// For each run of rows, its columns one after another.
+pub(super) fn transposed_runs<F: Real>(rows: &[F], width: usize) -> Vec<[F; RUN]> {
+    let count = rows.len().checked_div(width).unwrap_or(0);
+    let mut runs = vec![[F::zero(); RUN]; count.div_ceil(RUN) * width];
+    for j in 0..count {
+        for (column, &value) in runs[j / RUN * width..].iter_mut().zip(&rows[j * width..][..width])
+        {
+            column[j % RUN] = value;
+        }
+    }
+    runs
+}
+
+#[inline(always)]
+pub(super) fn sum_run<F: Real>(
+    run: &mut [F],
+    point: &[F],
+    columns: &[[F; RUN]],
+    term: impl Fn(F, F) -> F,
+) {
+    let mut sums = [F::zero(); RUN];
+    for (&x, column) in point.iter().zip(columns) {
+        for (sum, &y) in sums.iter_mut().zip(column) {
+            *sum += term(x, y);
+        }
+    }
+    match run.first_chunk_mut() {
+        Some(whole) => *whole = sums,
+        None => run.copy_from_slice(&sums[..run.len()]),
+    }
+}

@@ -1,0 +1,38 @@
+use mercer_kernels::{KernelError, Real, points};
+use mercer_linalg::set_product;
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, s};
+use serde::{Deserialize, Serialize};
+
+/// The linear functions uⱼ·(x - origin).
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Directions<F> {
+    origin: Array1<F>,
+    /// One per column, which is how the product reads them fastest.
+    directions: Array2<F>,
+}
+
+impl<F: Real> Directions<F> {
+    pub(crate) fn new(origin: Array1<f64>, rows: &Array2<f64>) -> Result<Self, KernelError> {
+        let directions = rows.t().as_standard_layout().mapv(F::cast);
+        points::check_finite("frequencies", directions.t())?;
+        Ok(Self { origin: origin.mapv(F::cast), directions })
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.origin.len()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.directions.ncols()
+    }
+
+    /// Overwrites `out` with the functions from `first` on.
+    pub(crate) fn project(&self, x: ArrayView2<F>, first: usize, out: ArrayViewMut2<F>) {
+        let directions = self.directions.slice(s![.., first..first + out.ncols()]);
+        set_product(out, (&x - &self.origin).view(), directions);
+    }
+
+    pub(crate) fn check(&self) -> Result<(), KernelError> {
+        if self.directions.nrows() == self.columns() { Ok(()) } else { Err(KernelError::Damaged) }
+    }
+}

@@ -1,0 +1,157 @@
+use mercer::kernels::AnyKernel;
+use mercer::kernels::testing::{
+    Violation, catalogue, check_kernel, check_kernel_on, check_matrix, expressions, points,
+};
+use mercer::ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, array};
+use mercer::prelude::*;
+use proptest::prelude::*;
+
+use crate::naive;
+use crate::support::*;
+
+fn with_data() -> impl Strategy<Value = (AnyKernel, Array2<f64>)> {
+    (1..9_usize).prop_flat_map(|columns| (expressions(columns), points(1..=60, columns..=columns)))
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn every_expression_is_a_kernel((kernel, x) in with_data()) {
+        assert_eq!(Kernel::<f64>::is_psd(&kernel), Some(true));
+        assert_eq!(check_kernel_on(&kernel, &x), Ok(()));
+        let narrow = x.mapv(|x| (x % 10.0) as f32);
+        let is_in_range = gram(&kernel, &narrow).is_ok();
+        assert_eq!(check_kernel_on(&kernel, &narrow).is_ok(), is_in_range, "{:?}", check_kernel_on(&kernel, &narrow));
+    }
+
+    #[test]
+    fn every_expression_survives_saving(kernel in expressions(3)) {
+        assert_eq!(serde_json::from_str::<AnyKernel>(&serde_json::to_string(&kernel).unwrap()).unwrap(), kernel);
+    }
+
+    #[test]
+    fn operations_act_on_gram_matrices_as_named(a in catalogue(), b in catalogue(), seed: u64) {
+        let (x, map) = (uniform(7, 3, seed), uniform(3, 5, !seed));
+        let (ka, kb) = (naive::gram(&a, &x, &x), naive::gram(&b, &x, &x));
+        let on = |z: Array2<f64>| naive::gram(&a, &z, &z);
+        let roots = ka.diag().sqrt();
+        let cases: [(AnyKernel, _); _] = [
+            ((a.clone() + b.clone()).into(), &ka + &kb),
+            ((a.clone() * b).into(), &ka * &kb),
+            ((2.5 * a.clone()).into(), &ka * 2.5),
+            (a.clone().pow(3).into(), &ka * &ka * &ka),
+            (a.clone().normalised().into(), &ka / &roots / roots.view().insert_axis(Axis(1))),
+            (a.clone().with_length_scales([1.0, 2.0, 0.5]).into(), on(&x * &array![1.0, 0.5, 2.0])),
+            (a.clone().after_linear_map(&map).into(), on(x.dot(&map))),
+            (a.clone().on_columns([2, 0]).into(), on(x.select(Axis(1), &[2, 0]))),
+        ];
+        for (kernel, expected) in cases {
+            assert_close(&gram(&kernel, &x).unwrap(), &expected, 1e-13 * (1.0 + expected.diag().sum()));
+        }
+    }
+}
+
+#[test]
+fn the_whole_catalogue_passes_in_both_precisions() {
+    let wendland = |smoothness| Wendland::with_radius(4.0).with_smoothness(smoothness).into();
+    let kernels: [AnyKernel; _] = [
+        Rbf::default().into(),
+        Laplacian::with_sigma(2.0).into(),
+        Matern::one_half(1.0).into(),
+        Matern::three_halves(1.0).into(),
+        Matern::five_halves(1.0).into(),
+        RationalQuadratic::with_sigma(1.0).with_alpha(0.3).into(),
+        Periodic::with_period(1.7).into(),
+        ChiSquared::with_sigma(3.0).into(),
+        wendland(0),
+        wendland(1),
+        wendland(2),
+        Linear::new().into(),
+        Cosine.into(),
+        Polynomial::up_to_degree(3).into(),
+        Constant::new(2.0).into(),
+        (Polynomial::of_degree(2).normalised() * Rbf::default().on_columns([2])).into(),
+    ];
+    for kernel in kernels {
+        assert_eq!(
+            (check_kernel::<f32>(&kernel), check_kernel::<f64>(&kernel)),
+            (Ok(()), Ok(())),
+            "{kernel:?}"
+        );
+    }
+}
+
+#[test]
+fn the_check_catches_each_kind_of_fault() {
+    struct WrongBlock;
+    impl Kernel<f64> for WrongBlock {
+        fn eval(&self, x: ArrayView1<f64>, y: ArrayView1<f64>) -> f64 {
+            Rbf::with_sigma(1.0).eval(x, y)
+        }
+        fn block(&self, x: ArrayView2<f64>, y: ArrayView2<f64>, out: ArrayViewMut2<f64>) {
+            Rbf::with_sigma(1.0 + 1e-9).block(x, y, out);
+        }
+    }
+    let lopsided = |x: ArrayView1<f64>, y: ArrayView1<f64>| (x[0] - y[0]).exp().min(1.0);
+    let boxcar = |x: ArrayView1<f64>, y: ArrayView1<f64>| f64::from((x[0] - y[0]).abs() < 1.0);
+    assert!(matches!(check_kernel(&WrongBlock), Err(Violation::Tile { .. })));
+    assert!(matches!(check_kernel(&lopsided), Err(Violation::Asymmetric { .. })));
+    assert!(matches!(check_kernel(&boxcar), Err(Violation::NotPsd(_))));
+    assert!(
+        check_kernel::<f32>(&Sigmoid::default()).is_err()
+            && check_kernel::<f64>(&Sigmoid::default()).is_err()
+    );
+    assert_refused(check_kernel::<f64>(&Rbf::default().on_columns([40])), "column 40");
+    assert_refused(
+        check_kernel(&|x: ArrayView1<f64>, y: ArrayView1<f64>| (x[0] * y[0]).sqrt()),
+        "NaN",
+    );
+
+    for k in [5, 10, 30] {
+        let graph =
+            sparse_gram(&Rbf::default(), &uniform(100, 2, 1), Threshold::Nearest(k)).unwrap();
+        assert!(
+            matches!(check_matrix(&graph.matrix().to_dense()), Err(Violation::NotPsd(least)) if least < -2.0)
+        );
+    }
+}
+
+#[test]
+fn definiteness_and_faults_are_carried_through() {
+    let (rbf, sigmoid, unknown) = (Rbf::default(), Sigmoid::default(), Custom(opaque(Cosine)));
+    assert_eq!((rbf * unknown.clone()).pow(2).is_psd(), None);
+    assert_eq!((unknown + 2.0 * sigmoid).normalised().is_psd(), Some(false));
+
+    let x = array![[1.0, -1.0]];
+    assert_refused(gram(&(rbf + -1.0 * rbf), &x), "factor is -1");
+    assert_refused(gram(&(rbf * Rbf::with_sigma(0.0)).pow(2), &x), "sigma is 0");
+    assert_refused(gram(&rbf.with_length_scales([1.0]), &x), "2 columns where 1");
+    assert_refused(gram(&rbf.with_length_scales([1.0, 0.0]), &x), "length scale is 0");
+    assert_refused(gram(&rbf.on_columns([]), &x), "no columns");
+    assert_refused(gram(&ChiSquared::with_gamma(1.0).on_columns([1]), &x), "row 0, column 1");
+    let model =
+        KernelRidge::params(ChiSquared::with_gamma(1.0)).fit(&line(&[1.0, 2.0], &[1.0, 2.0]));
+    assert_refused(model.unwrap().try_predict(&column(&[-1.0])), "no negative");
+}
+
+#[test]
+fn a_configuration_makes_a_kernel() {
+    let text =
+        r#"{"Sum": [{"Rbf": {"Sigma": 2}}, {"Scaled": {"factor": 3, "kernel": {"Linear": {}}}}]}"#;
+    let kernel: AnyKernel = serde_json::from_str(text).unwrap();
+    assert_eq!(kernel, (Rbf::with_sigma(2.0) + 3.0 * Linear::new()).into());
+}
+
+#[test]
+fn an_expression_is_tuned_in_its_own_coordinates() {
+    let (table, scales) = (wave(80, 2, 0.2, 1), [1e6, 1e7]);
+    let stretched = table.clone().with_records(&table.records * 1e6);
+    let tuned = KernelRidge::params(
+        (Rbf::default() + 0.5 * Matern::one_half(8.0)).with_length_scales(scales),
+    )
+    .tuned();
+    let (model, test) = (tuned.fit(&stretched).unwrap(), wave(50, 2, 0.0, 2));
+    assert!((0.1..3.0).contains(&model.choice().best.sigma.unwrap()), "{:?}", model.choice().best);
+    assert!(rmse(&model.predict(&(&test.records * 1e6)), test.targets()) < 0.08);
+}

@@ -1,0 +1,101 @@
+use mercer::kernels::testing::points;
+use mercer::kernels::{AnyKernel, NeighbourIndex, Reach};
+use mercer::ndarray::{Array2, ArrayView1, array};
+use mercer::prelude::*;
+use proptest::prelude::*;
+
+use crate::support::*;
+
+fn kernels() -> impl Strategy<Value = AnyKernel> {
+    prop_oneof![
+        3 => Just(Rbf::default().into()),
+        1 => Just(Laplacian::with_sigma(1.0).into()),
+        1 => Just(Polynomial::up_to_degree(2).into()),
+    ]
+}
+
+/// What each of those kernels ranks by. On a dyadic grid it is exact, so ties are true ones.
+fn length(kernel: &AnyKernel, x: ArrayView1<f64>, y: ArrayView1<f64>) -> f64 {
+    match kernel {
+        AnyKernel::Rbf(_) => (&x - &y).pow2().sum(),
+        AnyKernel::Laplacian(_) => (&x - &y).abs().sum(),
+        _ => kernel.eval(x, x) + kernel.eval(y, y) - 2.0 * kernel.eval(x, y),
+    }
+}
+
+fn by_sorting(kernel: &AnyKernel, x: &Array2<f64>, query: ArrayView1<f64>) -> Vec<usize> {
+    let mut all = Vec::from_iter(x.outer_iter().map(|y| length(kernel, query, y)).enumerate());
+    all.sort_by(|a, b| a.1.total_cmp(&b.1));
+    all.into_iter().map(|(index, _)| index).collect()
+}
+
+fn on_a_grid() -> impl Strategy<Value = Array2<f64>> {
+    prop_oneof![points(1..=40, 1..=9), points(280..=330, 1..=9)]
+        .prop_map(|x| x.mapv(|x: f64| ((x % 2e6) * 8.0).round() / 8.0))
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn thresholds_keep_what_sorting_keeps(kernel in kernels(), x in on_a_grid(), k in 1..12_usize) {
+        let x = if matches!(kernel, AnyKernel::Polynomial(_)) { x % 64.0 } else { x };
+        let others = |i| by_sorting(&kernel, &x, x.row(i)).into_iter().filter(move |&j| j != i).take(k).collect();
+        let chosen: Vec<Vec<_>> = (0..x.nrows()).map(others).collect();
+        for threshold in [Threshold::Nearest(k), Threshold::Mutual(k), Threshold::Radius(0.625)] {
+            let graph = sparse_gram(&kernel, &x, threshold).unwrap().into_matrix();
+            for (i, j) in mercer::ndarray::indices((x.nrows(), x.nrows())) {
+                let is_kept = i == j || match threshold {
+                    Threshold::Nearest(_) => chosen[i].contains(&j) || chosen[j].contains(&i),
+                    Threshold::Mutual(_) => chosen[i].contains(&j) && chosen[j].contains(&i),
+                    _ => (&x.row(i) - &x.row(j)).pow2().sum() <= 0.390625,
+                };
+                assert_eq!(graph.get(i, j).copied(), is_kept.then(|| kernel.eval(x.row(i), x.row(j))), "{threshold:?} at {i}, {j}");
+            }
+        }
+
+        let queries = x.mapv(|x| 0.25 - x);
+        let found = NeighbourIndex::new(kernel.clone(), x.view()).unwrap().search(queries.view(), Reach::Nearest(k)).unwrap();
+        for (query, found) in queries.outer_iter().zip(found) {
+            assert!(found.iter().map(|near| near.index).eq(by_sorting(&kernel, &x, query).into_iter().take(k)));
+        }
+    }
+}
+
+#[test]
+fn duplicates_choose_each_other() {
+    let graph =
+        sparse_gram(&Rbf::default(), &column(&[0.0, 0.0, 5.0]), Threshold::Nearest(1)).unwrap();
+    let far = (-12.5_f64).exp();
+    assert_eq!(
+        graph.matrix().to_dense(),
+        array![[1.0, 1.0, far], [1.0, 1.0, 0.0], [far, 0.0, 1.0]]
+    );
+
+    // A tree that visited every tie would take 10¹⁰ steps.
+    let same =
+        sparse_gram(&Rbf::default(), &Array2::<f32>::zeros((100_000, 2)), Threshold::Mutual(3))
+            .unwrap();
+    assert_eq!(same.matrix().nnz(), 100_000 + 12);
+}
+
+#[test]
+fn neighbours_follow_the_kernel() {
+    let x = column(&[0.0, 3.0, 23.0]);
+    let index = NeighbourIndex::new(Periodic::with_period(24.0), x.view()).unwrap();
+    let found = index.search(column(&[0.25]).view(), Reach::Nearest(9)).unwrap();
+    assert_eq!(Vec::from_iter(found[0].iter().map(|near| near.index)), [0, 2, 1]);
+}
+
+#[test]
+fn bad_searches_are_refused() {
+    let (rbf, x) = (Rbf::default(), uniform(500_000, 1, 1));
+    assert_refused(sparse_gram(&rbf, &x, Threshold::Nearest(0)), "neighbours is 0");
+    assert_refused(sparse_gram(&rbf, &x, Threshold::Radius(f64::NAN)), "radius is NaN");
+    assert_refused(sparse_gram(&rbf, &x, Threshold::Nearest(400_000)), "budget");
+    assert_refused(sparse_gram(&rbf, &x, Threshold::Radius(0.1)), "budget");
+    assert_refused(
+        sparse_gram(&Polynomial::of_degree(9), &column(&[1e20, 1.0]), Threshold::Nearest(1)),
+        "row 0",
+    );
+}

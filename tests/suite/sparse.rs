@@ -1,0 +1,79 @@
+use mercer::kernels::testing::check_matrix;
+use mercer::ndarray::{Array1, ArrayView1};
+use mercer::prelude::*;
+use proptest::prelude::*;
+
+use crate::naive;
+use crate::support::*;
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_tapered_fit_is_ridge_on_the_product(table in tables(), lambda in decades(-2.0, 1.0), intercept: bool) {
+        let (kernel, at) = (Rbf::with_sigma(0.8), uniform(5, table.nfeatures(), 0));
+        let expected = naive::kernel_ridge(&(kernel * Wendland::with_radius(1.5)), &table, lambda, intercept, &at);
+        for solver in [Solver::Auto, Solver::ConjugateGradient] {
+            let ridge = KernelRidge::params(kernel).lambda(lambda).intercept(intercept).solver(solver);
+            assert_close(&ridge.basis(Tapered::new(1.5)).fit(&table).unwrap().predict(&at), &expected, 1e-6);
+        }
+    }
+
+    #[test]
+    fn a_knn_fit_is_ridge_on_thresholded_rows(table in tables(), k in 1..6_usize, lambda in decades(-2.0, 1.0), intercept: bool) {
+        let (kernel, at) = (Rbf::with_sigma(0.8), uniform(5, table.nfeatures(), 0));
+        let ridge = KernelRidge::params(kernel).lambda(lambda).intercept(intercept).basis(Knn::new(k));
+        let centres = ridge.fit(&table).unwrap().basis().centres().to_owned();
+        let thresholded = |x: ArrayView1<f64>| {
+            let values = Array1::from_iter(centres.outer_iter().map(|centre| kernel.eval(x, centre)));
+            values.mapv(|value| if values.iter().filter(|&&other| other > value).count() < k { value } else { 0.0 })
+        };
+        let mean_square = centres.outer_iter().map(|x| thresholded(x).pow2().sum()).sum::<f64>() / centres.nrows() as f64;
+        let expected = naive::feature_ridge(|x| (thresholded(x) / mean_square.sqrt()).to_vec(), &table, lambda, intercept, &at);
+        for solver in [Solver::Auto, Solver::ConjugateGradient] {
+            assert_close(&ridge.clone().solver(solver).fit(&table).unwrap().predict(&at), &expected, 1e-6);
+        }
+    }
+}
+
+#[test]
+fn knn_features_are_psd_where_the_thresholded_matrix_is_not() {
+    let data = DatasetBase::from(uniform(100, 2, 1));
+    for k in [5, 10, 30] {
+        let z = FeatureMap::params(Rbf::default(), Knn::new(k))
+            .fit(&data)
+            .unwrap()
+            .transform(data.records());
+        assert_eq!(check_matrix(&z.dot(&z.t())), Ok(()));
+        assert_eq!(z.iter().filter(|&&value| value != 0.0).count(), 100 * k);
+    }
+    assert_refused(
+        KernelRidge::params(Sigmoid::default()).basis(Tapered::new(1.0)).fit(&wave(9, 1, 0.1, 1)),
+        "semidefinite",
+    );
+}
+
+#[test]
+fn sparse_replicates_equal_dense_ones() {
+    let (table, at) = (wave(80, 2, 0.3, 1), uniform(9, 2, 2));
+    let upper = |solver| {
+        let ridge = KernelRidge::params(Rbf::default()).solver(solver).basis(Tapered::new(0.7));
+        Bootstrap::params(ridge).replicates(19).fit(&table).unwrap().band(&at, 0.9).unwrap().upper
+    };
+    assert_close(&upper(Solver::ConjugateGradient), &upper(Solver::Direct), 1e-6);
+}
+
+#[test]
+fn many_rows_are_tuned_and_fitted_in_little_memory() {
+    let (table, test) = (wave(6000, 2, 0.3, 1), wave(200, 2, 0.0, 2));
+    let ridge = KernelRidge::params(Rbf::default()).memory(Budget::bytes(8_000_000));
+    let knn = ridge.clone().basis(Knn::new(12)).tuned().fit(&table).unwrap();
+    let tapered = ridge.basis(Tapered::new(0.15)).tuned().keep_sigma().fit(&table).unwrap();
+    for (predictions, best) in
+        [(knn.predict(&test), knn.choice().best), (tapered.predict(&test), tapered.choice().best)]
+    {
+        // The noise has a deviation of 0.173 and a variance of 0.03.
+        assert!(rmse(&predictions, test.targets()) < 0.09);
+        assert!(best.rows == 6000 && (0.028..0.04).contains(&best.error), "{best:?}");
+    }
+}
