@@ -57,6 +57,8 @@ mod manual {
     mod ridge {}
     #[doc = include_str!("../docs/large-data.md")]
     mod large_data {}
+    #[doc = include_str!("../docs/neighbours.md")]
+    mod neighbours {}
     #[doc = include_str!("../docs/bootstrap.md")]
     mod bootstrap {}
 }

@@ -1,3 +1,4 @@
+use mercer::kernels::Basis;
 use mercer::kernels::testing::check_matrix;
 use mercer::ndarray::{Array1, ArrayView1};
 use mercer::prelude::*;
@@ -65,15 +66,16 @@ fn sparse_replicates_equal_dense_ones() {
 
 #[test]
 fn many_rows_are_tuned_and_fitted_in_little_memory() {
-    let (table, test) = (wave(6000, 2, 0.3, 1), wave(200, 2, 0.0, 2));
-    let ridge = KernelRidge::params(Rbf::default()).memory(Budget::bytes(8_000_000));
-    let knn = ridge.clone().basis(Knn::new(12)).tuned().fit(&table).unwrap();
-    let tapered = ridge.basis(Tapered::new(0.15)).tuned().keep_sigma().fit(&table).unwrap();
-    for (predictions, best) in
-        [(knn.predict(&test), knn.choice().best), (tapered.predict(&test), tapered.choice().best)]
-    {
-        // The noise has a deviation of 0.173 and a variance of 0.03.
-        assert!(rmse(&predictions, test.targets()) < 0.09);
-        assert!(best.rows == 6000 && (0.028..0.04).contains(&best.error), "{best:?}");
+    fn check(basis: impl Basis<f64, Rbf>) {
+        let (table, test) = (wave(6000, 2, 0.3, 1), wave(2000, 2, 0.0, 2));
+        let ridge = |sigma| KernelRidge::params(Rbf::with_sigma(sigma)).basis(basis.clone()).memory(Budget::bytes(8_000_000));
+        let error = |(sigma, lambda)| rmse(&ridge(sigma).lambda(lambda).fit(&table).unwrap().predict(&test), test.targets());
+        let grid = [0.03, 0.3, 3.0].into_iter().flat_map(|sigma| [0.03, 0.3, 1.0, 3.0].map(|lambda| (sigma, lambda)));
+        let tuned = ridge(1.0).tuned().fit(&table).unwrap();
+        assert!(rmse(&tuned.predict(&test), test.targets()) < 1.05 * grid.map(error).fold(f64::MAX, f64::min));
+        assert_eq!(tuned.choice().best.rows, 6000);
     }
+    check(Knn::new(12));
+    check(Knn::new(12).centres(400));
+    check(Tapered::new(0.1));
 }
