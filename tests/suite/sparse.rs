@@ -68,11 +68,22 @@ fn sparse_replicates_equal_dense_ones() {
 fn many_rows_are_tuned_and_fitted_in_little_memory() {
     fn check(basis: impl Basis<f64, Rbf>) {
         let (table, test) = (wave(6000, 2, 0.3, 1), wave(2000, 2, 0.0, 2));
-        let ridge = |sigma| KernelRidge::params(Rbf::with_sigma(sigma)).basis(basis.clone()).memory(Budget::bytes(8_000_000));
-        let error = |(sigma, lambda)| rmse(&ridge(sigma).lambda(lambda).fit(&table).unwrap().predict(&test), test.targets());
-        let grid = [0.03, 0.3, 3.0].into_iter().flat_map(|sigma| [0.03, 0.3, 1.0, 3.0].map(|lambda| (sigma, lambda)));
+        let ridge = |sigma| {
+            KernelRidge::params(Rbf::with_sigma(sigma))
+                .basis(basis.clone())
+                .memory(Budget::bytes(8_000_000))
+        };
+        let error = |(sigma, lambda)| {
+            rmse(&ridge(sigma).lambda(lambda).fit(&table).unwrap().predict(&test), test.targets())
+        };
+        let grid = [0.03, 0.3, 3.0]
+            .into_iter()
+            .flat_map(|sigma| [0.03, 0.3, 1.0, 3.0].map(|lambda| (sigma, lambda)));
         let tuned = ridge(1.0).tuned().fit(&table).unwrap();
-        assert!(rmse(&tuned.predict(&test), test.targets()) < 1.05 * grid.map(error).fold(f64::MAX, f64::min));
+        assert!(
+            rmse(&tuned.predict(&test), test.targets())
+                < 1.05 * grid.map(error).fold(f64::MAX, f64::min)
+        );
         assert_eq!(tuned.choice().best.rows, 6000);
     }
     check(Knn::new(12));

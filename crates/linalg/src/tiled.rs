@@ -227,8 +227,17 @@ fn cut<F>(
 }
 
 fn copy_transposed<F: Real>(from: ArrayView2<F>, mut to: ArrayViewMut2<F>) {
-    for (mut row, column) in to.rows_mut().into_iter().zip(from.columns()) {
-        row.assign(&column);
+    let (width, from) = (from.ncols(), from.to_slice().expect("a tile is contiguous"));
+    // Eight rows at a time use the whole of each cache line that is read.
+    for (k, mut rows) in to.axis_chunks_iter_mut(Axis(0), 8).enumerate() {
+        let mut rows: Vec<_> =
+            rows.rows_mut().into_iter().map(|row| row.into_slice().expect("contiguous")).collect();
+        for (j, line) in from.chunks_exact(width).enumerate() {
+            match (rows.first_chunk_mut::<8>(), line[8 * k..].first_chunk::<8>()) {
+                (Some(rows), Some(line)) => (0..8).for_each(|i| rows[i][j] = line[i]),
+                _ => rows.iter_mut().zip(&line[8 * k..]).for_each(|(row, &value)| row[j] = value),
+            }
+        }
     }
 }
 

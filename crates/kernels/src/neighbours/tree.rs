@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::found::Found;
 use crate::Metric;
 
-const LEAF: usize = 32;
+const LEAF: usize = 64;
 /// Smaller subtrees are built on one thread.
 const SERIAL: usize = 1 << 13;
 
@@ -109,9 +109,9 @@ impl Tree {
                         *length += term(x - y);
                     }
                 }
-                let mut near = 0_u32;
+                let mut near = 0_u64;
                 for (k, &length) in lengths.iter().enumerate() {
-                    near |= u32::from(length <= found.limit.0) << k;
+                    near |= u64::from(length <= found.limit.0) << k;
                 }
                 while near != 0 {
                     let k = near.trailing_zeros() as usize;
@@ -121,20 +121,37 @@ impl Tree {
                 continue;
             }
             let middle = start + (end - start) / 2;
-            let mut children =
-                [(node + 1, (start, middle)), (node + 2 * (middle - start), (middle, end))].map(
-                    |(node, leaves)| Visit { nearest: (0.0, self.firsts[node]), node, leaves },
-                );
-            for child in &mut children {
-                for (&x, &[low, high]) in query.iter().zip(&self.boxes[child.node * self.width..]) {
-                    let inside = if x < low { low } else { x };
-                    child.nearest.0 += term(x - if inside > high { high } else { inside });
-                }
+            let (left, right) = (node + 1, node + 2 * (middle - start));
+            let (mut to_left, mut to_right) = (0.0, 0.0);
+            let boxes =
+                self.boxes[left * self.width..].iter().zip(&self.boxes[right * self.width..]);
+            for (&x, (&of_left, &of_right)) in query.iter().zip(boxes) {
+                to_left += term(gap(x, of_left));
+                to_right += term(gap(x, of_right));
             }
-            let nearer = usize::from(children[1].nearest < children[0].nearest);
-            stack.extend([children[1 - nearer], children[nearer]]);
+            let mut push = |length, node: usize, leaves| {
+                if length <= found.limit.0 {
+                    stack.push(Visit { nearest: (length, self.firsts[node]), node, leaves });
+                }
+            };
+            // The nearer is pushed last, so that it is visited first.
+            if to_right < to_left || (to_right == to_left && self.firsts[right] < self.firsts[left])
+            {
+                push(to_left, left, (start, middle));
+                push(to_right, right, (middle, end));
+            } else {
+                push(to_right, right, (middle, end));
+                push(to_left, left, (start, middle));
+            }
         }
     }
+}
+
+/// How far x lies outside a range.
+#[inline(always)]
+fn gap(x: f64, [low, high]: [f64; 2]) -> f64 {
+    let inside = if x < low { low } else { x };
+    x - if inside > high { high } else { inside }
 }
 
 fn split(
