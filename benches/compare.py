@@ -58,6 +58,11 @@ def verdict(target: str, is_met: bool) -> str:
     return f"{target} {'met' if is_met else 'MISSED'}"
 
 
+def within_limit(row: Row, ours: Run) -> list[str]:
+    limit = row.megabytes
+    return [verdict(f"{limit:,} MB", ours.megabytes <= limit)] if limit else []
+
+
 def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
     if row.prepare:
         case.save(row.prepare.split(".")[1], run(MERCER, row.prepare, case, threads).answer)
@@ -81,7 +86,7 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
         cost(theirs),
         f"{speedup:.1f}×",
         f"{memory:.1%}",
-        ", ".join(targets),
+        ", ".join(targets + within_limit(row, ours)),
         agreement if agrees else f"{DISAGREE}: {agreement}",
     ]
 
@@ -90,8 +95,7 @@ def solo(row: Solo, case: Case, truth: Floats, threads: int) -> list[str]:
     ours = run(MERCER, row.job, case, threads)
     error = float(np.mean(ours.answer != truth)) if row.labels else rmse(ours.answer, truth)
     show = "{:.2%}".format if row.labels else "RMSE {:.4f}".format
-    limit = row.megabytes
-    targets = [verdict(f"{limit:,} MB", ours.megabytes <= limit)] if limit else []
+    targets = within_limit(row, ours)
     targets += [verdict(show(row.error), error <= row.error)] if row.error else []
     return [cost(ours), show(error), ", ".join(targets)]
 

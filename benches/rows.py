@@ -13,6 +13,8 @@ class Row:
     job: str
     data: Source
     settings: Settings = field(default_factory=Settings)
+    megabytes: float | None = None
+    """The most memory that Mercer may take."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,6 @@ class Race(Row):
 class Solo(Row):
     """A job too large for the peers."""
 
-    megabytes: float | None = None
     error: float | None = None
     """The greatest test error: the RMSE, or the share of wrong labels."""
     labels: bool = False
@@ -129,11 +130,33 @@ RACES = [
     ),
     Race(
         "band from 200 replicates, 2,000 rows",
-        "ridge.band",
+        "bootstrap.band",
         generated(2000, 500),
         Settings(repeats=2, replicates=200),
-        speedup=8,
-        prepare="ridge.draws",
+        speedup=12,
+        prepare="bootstrap.draws",
+    ),
+    Race(
+        "band from 1,000 wild replicates, 2,000 rows",
+        "bootstrap.wild_band",
+        generated(2000, 500),
+        Settings(repeats=1, replicates=1000),
+        speedup=100,
+        prepare="bootstrap.wild_targets",
+    ),
+    *(
+        # The draws differ, and the Monte Carlo error of each end is about 1.5% of its distance.
+        Race(
+            f"{name} interval, mean of 10,000, 9,999 replicates",
+            f"bootstrap.{name.lower()}",
+            generated(10_000, 1, 3),
+            Settings(replicates=9999),
+            speedup=8,
+            megabytes=50,
+            peer="SciPy",
+            tolerance=0.08,
+        )
+        for name in ("percentile", "BCa")
     ),
     *(
         Race(

@@ -34,7 +34,7 @@ pub mod prelude {
         ParamGuard, Predict, PredictInplace, Records, SingleTargetRegression, Transformer,
     };
 
-    pub use crate::bootstrap::{Band, Bootstrap, Observer};
+    pub use crate::bootstrap::{Band, Bootstrap, Method, Observer};
     pub use crate::features::{FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::{
         Algebra, Budget, ChiSquared, Constant, Cosine, Custom, Exact, Kernel, Knn, Laplacian,

@@ -34,17 +34,6 @@ def choose_lambda(case: Case) -> Floats:
     return np.ravel(case.time(lambda: search.fit(x, y)).predict(case.load("test")))
 
 
-def band(case: Case) -> Floats:
-    x, y, test = case.load("x"), case.load("y"), case.load("test")
-    draws = case.load("draws").astype(np.intp).reshape(-1, len(x))
-
-    def refit_loop() -> Floats:
-        curves = [ridge(case).fit(x[rows], y[rows]).predict(test) for rows in draws]
-        return np.ravel(np.quantile(curves, [0.05, 0.95], axis=0, method="weibull"))
-
-    return case.time(refit_loop)
-
-
 def on_features(case: Case, kind: type[Nystroem | RBFSampler]) -> Floats:
     x, y, settings = case.load("x"), case.load("y"), case.settings
     pipeline = make_pipeline(

@@ -1,5 +1,6 @@
 //! Runs one job of the benchmark on the data in a folder; `compare.py` starts it and reads its answer.
 
+mod bootstrap;
 mod kernels;
 mod ridge;
 
@@ -55,6 +56,7 @@ fn main() -> Result<()> {
         ..serde_json::from_slice(&std::fs::read(folder.join("case.json"))?)?
     };
     let answer = match job.split_once('.') {
+        Some(("bootstrap", job)) => bootstrap::run(job, &case)?,
         Some(("kernels", job)) => kernels::run(job, &case)?,
         Some(("ridge", job)) => ridge::run(job, &case)?,
         _ => bail!("there is no job {job:?}"),

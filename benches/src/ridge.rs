@@ -2,7 +2,6 @@
 //! intercept, so ours has one only on features.
 
 use anyhow::{Result, bail};
-use mercer::bootstrap::draw_rows;
 use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, Ix1};
 use mercer::prelude::*;
 use ndarray_rand::{RandomExt, rand_distr::StandardNormal};
@@ -40,15 +39,6 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
                 Ok(ridge.clone().lambda(case.lambdas[best]).fit(&train)?)
             };
             case.time(choose)?.predict(&test)
-        }
-        "draws" => (0..case.replicates)
-            .flat_map(|index| draw_rows(train.nsamples(), 0, index))
-            .map(|row| row as f64)
-            .collect(),
-        "band" => {
-            let bootstrap = Bootstrap::params(ridge).replicates(case.replicates);
-            let band = case.time(|| Ok(bootstrap.fit(&train)?.band(&test, 0.9)?))?;
-            band.lower.into_iter().chain(band.upper).collect()
         }
         "fourier" => {
             let ridge = with_intercept.basis(Fourier::new(case.features));

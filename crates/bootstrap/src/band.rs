@@ -1,16 +1,26 @@
+//! Confidence bands for the fitted function.
+
 use linfa::Float;
-use ndarray::{Array, ArrayBase, Axis, Data, Dimension, Ix1, Ix2, RemoveAxis, Slice, Zip};
+use linfa::traits::{Predict, PredictInplace};
+use ndarray::{
+    Array, Array1, Array2, ArrayBase, ArrayView1, ArrayView2, Axis, Data, Dimension, Ix1, Ix2, Zip,
+};
+use rayon::prelude::*;
 
-use crate::distribution::Tails;
-use crate::{Bootstrap, InputError, PredictEnsemble};
+use crate::predictions::{Piece, Shape};
+use crate::quantile::{Rank, check_level};
+use crate::statistic::widen;
+use crate::{Bootstrap, Ensemble, InputError, PredictEnsemble};
 
-/// Predictions are made for as many rows at a time as keep about this many values in memory.
-const VALUES_AT_ONCE: usize = 1 << 22;
-
-/// A pointwise confidence band for the fitted function, shaped like the predictions.
+/// Three curves, shaped like the predictions. What they cover depends on the method that made them:
 ///
-/// It shows how much the fit varies with the sample. It does not cover new observations, which
-/// also carry noise, nor the bias of a model that smooths too much.
+/// | method | covers |
+/// |---|---|
+/// | [`band`](Bootstrap::band) | the fitted function, at each row on its own |
+/// | [`simultaneous_band`](Bootstrap::simultaneous_band) | the fitted function, at all the rows at once |
+/// | [`prediction_band`](Bootstrap::prediction_band) | a new observation, noise and all |
+///
+/// The first two do not cover the bias of a model that smooths too much.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Band<F, I: Dimension = Ix1> {
@@ -20,52 +30,160 @@ pub struct Band<F, I: Dimension = Ix1> {
     pub lower: Array<F, I>,
     /// The upper curve.
     pub upper: Array<F, I>,
+    /// The replicates left out: those that failed, and the most that were not finite at any one row.
+    pub failed: usize,
 }
 
-impl<E> Bootstrap<E> {
-    /// The percentile interval of the prediction at each row: at level 0.9, the 5% and 95% curves.
+impl<F: Float, I: Dimension> Band<F, I> {
+    pub(crate) fn new(shape: &Shape<I>, points: &[[f64; 3]], failed: usize) -> Self {
+        let [estimate, lower, upper] =
+            [0, 1, 2].map(|curve| shape.fill(points.iter().map(|point| F::cast(point[curve]))));
+        Self { estimate, lower, upper, failed }
+    }
+}
+
+impl<E: Ensemble> Bootstrap<E> {
+    /// The pointwise confidence band: at level 0.9, the replicates' 5% and 95% curves.
     ///
-    /// The quantiles are those of [`Distribution::interval`](crate::Distribution::interval).
-    pub fn band<F: Float, Y: Float, I: RemoveAxis>(
+    /// It is the [`Basic`](crate::Method::Basic) interval under a residual, wild or subsampling
+    /// scheme, where the percentile one would double the bias.
+    pub fn band<F: Float, Y: Float, I: Dimension>(
         &self,
         records: &ArrayBase<impl Data<Elem = F>, Ix2>,
         level: f64,
     ) -> Result<Band<Y, I>, InputError>
     where
         E: PredictEnsemble<F, Y, I>,
-        I::Larger: RemoveAxis<Smaller = I>,
     {
-        self.check_records(records.view())?;
-        let members = self.models.members();
-        let tails = Tails::new(level, members - 1)?;
-        let rows_at_once = (VALUES_AT_ONCE / members).max(1);
+        self.pointwise(records.view(), level, |x| self.models.predict_members(x))
+    }
 
-        let mut pieces = Vec::new();
-        // At least one piece, so that no rows give an empty band of the right shape.
-        for start in (0..records.nrows().max(1)).step_by(rows_at_once) {
-            let rows = Slice::from(start..records.nrows().min(start + rows_at_once));
-            let piece = records.slice_axis(Axis(0), rows).as_standard_layout().into_owned();
-            let predictions = self.models.predict_members(&piece).map_err(|error| match error {
-                InputError::UndefinedPrediction { row } => {
-                    InputError::UndefinedPrediction { row: start + row }
+    /// The pointwise band for the probability of `class` under a two-class model.
+    ///
+    /// `probabilities` may be for either class, and for different ones in different replicates, as
+    /// linfa-logistic's are. The predicted label, which must be the more probable, tells which.
+    pub fn probability_band<F: Float, L: PartialEq + Sync>(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+        class: &L,
+        level: f64,
+        probabilities: impl Fn(&E::Model, &Array2<F>) -> Array1<F> + Sync,
+    ) -> Result<Band<F>, InputError>
+    where
+        E::Model: PredictInplace<Array2<F>, Array1<L>>,
+    {
+        self.pointwise(records.view(), level, |x| {
+            let of_class = |member| -> Array1<F> {
+                let model = self.models.member(member);
+                let labels: Array1<L> = model.predict(x);
+                let oriented = |(p, label): (F, &L)| {
+                    if (label == class) == (p >= F::cast(0.5)) { p } else { F::one() - p }
+                };
+                probabilities(&model, x).into_iter().zip(&labels).map(oriented).collect()
+            };
+            let all: Vec<_> = (0..self.models.members()).into_par_iter().map(of_class).collect();
+            ndarray::stack(Axis(1), &Vec::from_iter(all.iter().map(Array1::view))).map_err(|_| {
+                InputError::Unsuited("each model must give a probability for each row")
+            })
+        })
+    }
+
+    fn pointwise<F: Float, Y: Float, I: Dimension>(
+        &self,
+        records: ArrayView2<F>,
+        level: f64,
+        predict: impl Fn(&Array2<F>) -> Result<Array<Y, I::Larger>, InputError>,
+    ) -> Result<Band<Y, I>, InputError> {
+        check_level(level)?;
+        let (tail, root) = ((1.0 - level) / 2.0, self.record.root);
+        let ends = |values: ArrayView1<Y>| {
+            let estimate = widen(values[0]);
+            let mut values = Vec::from_iter(
+                values.iter().skip(1).map(|&value| widen(value)).filter(|value| value.is_finite()),
+            );
+            let mut quantile = |p| Ok(Rank::new(p, values.len(), level)?.select(&mut values));
+            let (low, high) = (quantile(tail)?, quantile(1.0 - tail)?);
+            Ok(match root {
+                Some(factor) => [
+                    estimate,
+                    estimate - factor * (high - estimate),
+                    estimate - factor * (low - estimate),
+                ],
+                None => [estimate, low, high],
+            })
+        };
+        let (mut points, mut failed) = (Vec::new(), self.failures().len());
+        let shape = self.for_each_piece::<F, Y, I>(records, predict, |piece| {
+            failed = failed.max(self.count_failures(&piece)?);
+            let results = Zip::from(piece.values.rows()).par_map_collect(ends);
+            results
+                .into_iter()
+                .try_for_each(|ends: Result<_, InputError>| ends.map(|ends| points.push(ends)))
+        })?;
+        Ok(Band::new(&shape, &points, failed))
+    }
+
+    /// The confidence band that holds at all of `records` at once: the estimate ± one multiple of
+    /// the replicates' spread about it, wide enough for that share of them to lie wholly inside.
+    pub fn simultaneous_band<F: Float, Y: Float, I: Dimension>(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+        level: f64,
+    ) -> Result<Band<Y, I>, InputError>
+    where
+        E: PredictEnsemble<F, Y, I>,
+    {
+        check_level(level)?;
+        let (mut spreads, mut failed) = (Vec::new(), self.failures().len());
+        let mut furthest = vec![0.0_f64; self.models.members().saturating_sub(1)];
+        let shape = self.for_each_piece::<F, Y, I>(
+            records.view(),
+            |x| self.models.predict_members(x),
+            |piece| {
+                failed = failed.max(self.count_failures(&piece)?);
+                for values in piece.values.outer_iter() {
+                    let estimate = widen(values[0]);
+                    let gaps =
+                        || values.iter().skip(1).map(|&value| (widen(value) - estimate).abs());
+                    let largest =
+                        gaps().filter(|gap| gap.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
+                    let squares: f64 = gaps()
+                        .filter(|gap| gap.is_finite())
+                        .map(|gap| (gap / largest).powi(2))
+                        .sum();
+                    let spread = largest * (squares / furthest.len() as f64).sqrt();
+                    // Where all agree but for rounding, that would set the multiple for everywhere.
+                    if spread > 4.0 * widen(Y::epsilon()) * estimate.abs() {
+                        furthest
+                            .iter_mut()
+                            .zip(gaps())
+                            .filter(|(_, gap)| gap.is_finite())
+                            .for_each(|(far, gap)| *far = far.max(gap / spread));
+                    }
+                    spreads.push((estimate, spread));
                 }
-                other => other,
-            })?;
-            let finite = |row: ndarray::ArrayView<Y, I>| row.iter().all(|value| value.is_finite());
-            if let Some(row) = predictions.outer_iter().position(|row| !finite(row)) {
-                return Err(InputError::UndefinedPrediction { row: start + row });
-            }
-            let points = Zip::from(predictions.lanes(Axis(predictions.ndim() - 1)));
-            pieces.push(points.par_map_collect(|values| {
-                let (lower, upper) = tails.cut(&mut values.to_vec()[1..]);
-                [values[0], lower, upper]
-            }));
-        }
+                Ok(())
+            },
+        )?;
+        let multiple = Rank::new(level, furthest.len(), level)?.select(&mut furthest)
+            * self.record.root.unwrap_or(1.0);
+        let points = spreads.into_iter().map(|(estimate, spread)| {
+            [0.0, -multiple, multiple].map(|times| estimate + times * spread)
+        });
+        Ok(Band::new(&shape, &Vec::from_iter(points), failed))
+    }
 
-        let views: Vec<_> = pieces.iter().map(Array::view).collect();
-        let points =
-            ndarray::concatenate(Axis(0), &views).expect("the pieces differ only in their rows");
-        let [estimate, lower, upper] = [0, 1, 2].map(|curve| points.map(|point| point[curve]));
-        Ok(Band { estimate, lower, upper })
+    /// The most replicates that are missing at any point, unless that is too many.
+    fn count_failures<Y: Float>(&self, piece: &Piece<Y>) -> Result<usize, InputError> {
+        let mut most = self.failures().len();
+        for (point, values) in piece.values.outer_iter().enumerate() {
+            let undefined = values.fold(0, |count, value| count + usize::from(!value.is_finite()));
+            let failed = self.failures().len() + undefined;
+            if !values[0].is_finite() || (undefined > 0 && failed > self.record.most_failures()) {
+                return Err(InputError::UndefinedPrediction { row: piece.row(point) });
+            }
+            most = most.max(failed);
+        }
+        Ok(most)
     }
 }

@@ -1,75 +1,192 @@
+use std::fmt::Display;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::{BootstrapError, BootstrapValidParams, Observer};
-
-/// The rows of one replicate: `rows` draws from `0..rows`, with replacement.
-///
-/// Each replicate has its own stream of the generator, so it does not depend on the others. Rows
-/// of weight 0 are removed before the rest are numbered.
-pub fn draw_rows(rows: usize, seed: u64, replicate: usize) -> Vec<usize> {
-    let mut generator = ChaCha8Rng::seed_from_u64(seed);
-    generator.set_stream(replicate as u64);
-    // Drawn as u64, since a usize would use the generator differently on 32-bit targets.
-    (0..rows).map(|_| generator.gen_range(0..rows as u64) as usize).collect()
-}
+use crate::params::Settings;
+use crate::random::generator;
+use crate::record::{Record, digest};
+use crate::{BootstrapError, Draw, Failure, InputError, Plan, Population, Sample, Scheme, Unit};
 
 /// The resamples of one bootstrap, as a [`SharedFit`](crate::SharedFit) estimator receives them.
-#[derive(Debug)]
-pub struct Draws<'a> {
-    rows: usize,
-    replicates: usize,
-    seed: u64,
-    observer: &'a Observer,
+pub struct Draws<'a, D: Sample> {
+    given: &'a D,
+    /// The data without the rows that do not count, if there are any.
+    reduced: Option<D>,
+    /// Each independent part's plan, with its rows.
+    plans: Vec<(Plan<'a, D>, Range<usize>)>,
+    settings: &'a Settings,
+    pub(crate) record: Record,
 }
 
-impl<'a> Draws<'a> {
-    pub(crate) fn new<P>(params: &'a BootstrapValidParams<P>, rows: usize) -> Self {
-        Self { rows, replicates: params.replicates, seed: params.seed, observer: &params.observer }
+impl<'a, D: Sample> Draws<'a, D> {
+    pub(crate) fn new(
+        given: &'a D,
+        scheme: &'a impl Scheme<D>,
+        settings: &'a Settings,
+    ) -> Result<Self, InputError> {
+        let sizes = given.sizes()?;
+        let total = sizes.iter().sum();
+        let rows = Vec::from_iter((0..total).filter(|&row| given.counts(row)));
+        let reduced = (rows.len() < total).then(|| given.select(&rows));
+
+        let (mut plans, mut start, mut end_as_given) = (Vec::new(), 0, 0);
+        for size in sizes {
+            end_as_given += size;
+            let span = start..rows.partition_point(|&row| row < end_as_given);
+            if span.is_empty() {
+                return Err(InputError::NoRows);
+            }
+            start = span.end;
+            let population = Population { rows: &rows[span.clone()], given: total };
+            plans.push((scheme.plan(reduced.as_ref().unwrap_or(given), &population)?, span));
+        }
+        let root = plans.first().ok_or(InputError::NoRows)?.0.root;
+        if plans.iter().any(|(plan, _)| plan.root != root) {
+            return Err(InputError::Unsuited(
+                "subsamples of independent samples need those to be of one size",
+            ));
+        }
+
+        let Settings { seed, first, replicates, tolerated, .. } = *settings;
+        let record = Record {
+            seed,
+            numbers: first..first + replicates,
+            failures: Vec::new(),
+            tolerated,
+            root,
+            digest: 0,
+        };
+        let mut draws = Self { given, reduced, plans, settings, record };
+        draws.record.digest = match draws.draw(0) {
+            Draw::Rows(rows) => digest(1, rows.into_iter().map(|row| row as u64)),
+            Draw::Weights(_) => 2,
+            Draw::Targets(_) => 3,
+            Draw::Fresh(_) => 4,
+        };
+        Ok(draws)
     }
 
-    /// The number of replicates.
-    pub fn replicates(&self) -> usize {
-        self.replicates
+    /// The rows that are drawn from.
+    pub(crate) fn data(&self) -> &D {
+        self.reduced.as_ref().unwrap_or(self.given)
     }
 
-    /// Calls `fit` on all the rows, and then on each replicate's, at most `at_once` at a time.
-    /// The results come in that order.
-    pub fn fit_each<T: Send, E: Send>(
-        &self,
+    /// The numbers of the replicates.
+    pub fn numbers(&self) -> Range<usize> {
+        self.record.numbers.clone()
+    }
+
+    /// The resample with this number.
+    pub fn draw(&self, number: usize) -> Draw<D> {
+        let mut generator = generator(self.record.seed, number);
+        let mut whole = (self.plans[0].0.draw)(&mut generator);
+        for (plan, span) in &self.plans[1..] {
+            match (&mut whole, (plan.draw)(&mut generator)) {
+                (Draw::Rows(rows), Draw::Rows(more)) => {
+                    rows.extend(more.iter().map(|row| span.start + row))
+                }
+                (Draw::Weights(factors), Draw::Weights(more)) => factors.extend(more),
+                _ => break,
+            }
+        }
+        whole
+    }
+
+    /// Refuses weights where they would be ignored.
+    pub(crate) fn check_weights(&self, are_used: bool) -> Result<(), InputError> {
+        match self.draw(0) {
+            Draw::Weights(factors) if !are_used || self.data().reweighted(&factors).is_none() => {
+                Err(InputError::Unsuited(
+                    "this scheme draws weights, which may be ignored here; give Bootstrap::of a Weighted sample or a Dataset, and a statistic that uses them",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn realise(&self, draw: Draw<D>) -> D {
+        match draw {
+            Draw::Rows(rows) => self.data().select(&rows),
+            Draw::Weights(factors) => {
+                self.data().reweighted(&factors).expect("weights were checked")
+            }
+            Draw::Targets(targets) => self.data().retargeted(targets),
+            Draw::Fresh(data) => data,
+        }
+    }
+
+    /// Each row's unit in the jackknife, if the scheme has one.
+    pub(crate) fn units(&self) -> Option<Vec<Unit>> {
+        let mut all = Vec::new();
+        for (plan, span) in &self.plans {
+            let units = plan.units.as_ref().filter(|units| units.len() == span.len())?;
+            let strata = all.iter().map(|unit: &Unit| unit.stratum + 1).max().unwrap_or(0);
+            all.extend(units.iter().map(|unit| Unit { stratum: strata + unit.stratum, ..*unit }));
+        }
+        Some(all)
+    }
+
+    /// Tells the observer how many replicates are done.
+    pub fn report<E>(&self, done: usize) -> Result<(), BootstrapError<E>> {
+        let answer =
+            self.settings.observer.report("bootstrap", done, Some(self.settings.replicates));
+        if answer.is_break() { Err(BootstrapError::Cancelled) } else { Ok(()) }
+    }
+
+    /// Calls `fit` on each resample, at most `at_once` at a time. The results of those that do not
+    /// fail come in order.
+    pub fn fit_each<T: Send, E: Send + Display>(
+        &mut self,
         at_once: usize,
-        fit: impl Fn(&[usize]) -> Result<T, E> + Sync,
+        fit: impl Fn(&Self, Draw<D>) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, BootstrapError<E>> {
-        // First and alone, so that bad parameters fail once.
-        let original = fit(&Vec::from_iter(0..self.rows)).map_err(BootstrapError::Fit)?;
-
         // A fixed number of workers bounds the memory. Plain work stealing would start a new
         // replicate whenever one waits for its own parallel parts.
-        let (next, done, stop) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let (numbers, most) = (self.numbers(), self.record.most_failures());
+        let [next, done, failed] = [numbers.start, 0, 0].map(AtomicUsize::new);
+        let cancelled = AtomicBool::new(false);
         let worker = |_| {
             let mut results = Vec::new();
-            while !stop.load(Relaxed) {
-                let index = next.fetch_add(1, Relaxed);
-                if index >= self.replicates {
+            while !cancelled.load(Relaxed) && failed.load(Relaxed) <= most {
+                let number = next.fetch_add(1, Relaxed);
+                if number >= numbers.end {
                     break;
                 }
-                let mut result = fit(&draw_rows(self.rows, self.seed, index))
-                    .map_err(|cause| BootstrapError::Replicate { index, cause });
-                let done = done.fetch_add(1, Relaxed) + 1;
-                if self.observer.report("bootstrap", done, Some(self.replicates)).is_break() {
-                    result = Err(BootstrapError::Cancelled);
-                }
-                stop.fetch_or(result.is_err(), Relaxed);
-                results.push((index, result));
+                let result = fit(self, self.draw(number));
+                failed.fetch_add(usize::from(result.is_err()), Relaxed);
+                cancelled
+                    .fetch_or(self.report::<E>(done.fetch_add(1, Relaxed) + 1).is_err(), Relaxed);
+                results.push((number, result));
             }
             results
         };
         let workers = at_once.clamp(1, rayon::current_num_threads());
         let mut results: Vec<_> = (0..workers).into_par_iter().flat_map_iter(worker).collect();
-        results.sort_unstable_by_key(|(index, _)| *index);
-        std::iter::once(Ok(original)).chain(results.into_iter().map(|(_, result)| result)).collect()
+        if cancelled.into_inner() {
+            return Err(BootstrapError::Cancelled);
+        }
+
+        results.sort_unstable_by_key(|(number, _)| *number);
+        let (is_too_many, mut fits) =
+            (failed.into_inner() > most, Vec::with_capacity(results.len()));
+        for (replicate, result) in results {
+            match result {
+                Ok(fit) => fits.push(fit),
+                Err(cause) if is_too_many => {
+                    return Err(BootstrapError::Failed {
+                        most,
+                        drawn: numbers.len(),
+                        replicate,
+                        cause,
+                    });
+                }
+                Err(cause) => {
+                    self.record.failures.push(Failure { replicate, cause: cause.to_string() })
+                }
+            }
+        }
+        Ok(fits)
     }
 }

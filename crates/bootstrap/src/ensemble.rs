@@ -1,8 +1,8 @@
 use std::ops::Deref;
 
-use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
+use linfa::dataset::{Dataset, TargetDim};
 use linfa::traits::{Predict, PredictInplace};
-use ndarray::{Array, Array2, ArrayBase, Axis, Data, Dimension, Ix2, RemoveAxis};
+use ndarray::{Array, Array2, Axis, Dimension, RemoveAxis};
 use rayon::prelude::*;
 
 use crate::{BootstrapError, Draws, InputError};
@@ -10,7 +10,7 @@ use crate::{BootstrapError, Draws, InputError};
 /// How a bootstrap holds its models: member 0 is the fit to all the rows, and the replicates follow.
 ///
 /// A `Vec` holds any estimator's. A [`SharedFit`] estimator brings something more compact.
-pub trait Ensemble: Sync {
+pub trait Ensemble: Sync + Sized {
     /// One fitted model.
     type Model;
 
@@ -19,6 +19,9 @@ pub trait Ensemble: Sync {
 
     /// One member.
     fn member(&self, index: usize) -> impl Deref<Target = Self::Model>;
+
+    /// Appends the replicates of another ensemble around the same fit.
+    fn append(&mut self, more: Self) -> Result<(), InputError>;
 }
 
 /// An [`Ensemble`] whose members predict an `Array<Y, I>` from records of `F`.
@@ -39,6 +42,11 @@ impl<M: Sync> Ensemble for Vec<M> {
 
     fn member(&self, index: usize) -> impl Deref<Target = M> {
         &self[index]
+    }
+
+    fn append(&mut self, more: Self) -> Result<(), InputError> {
+        self.extend(more.into_iter().skip(1));
+        Ok(())
     }
 }
 
@@ -72,14 +80,13 @@ pub trait SharedFit {
     /// What holds its replicates, for targets of dimension `I`.
     type Ensemble<I: TargetDim>: Ensemble;
 
-    /// Fits the original and every replicate, by way of [`Draws::fit_each`]. The draws number the
-    /// [`weighted_rows`](crate::weighted_rows) of the dataset.
+    /// Fits the original and every replicate, using the weights. The draws number the
+    /// [`weighted_rows`](crate::weighted_rows) of the dataset, and are never fresh data.
     fn fit_shared<I: TargetDim>(
         &self,
-        dataset: &DatasetBase<
-            ArrayBase<impl Data<Elem = Self::Float>, Ix2>,
-            impl AsTargets<Elem = Self::Float, Ix = I>,
-        >,
-        draws: &Draws,
+        dataset: &Regression<Self::Float, I>,
+        draws: &mut Draws<Regression<Self::Float, I>>,
     ) -> Result<Self::Ensemble<I>, BootstrapError<Self::Error>>;
 }
+
+type Regression<F, I> = Dataset<F, F, I>;

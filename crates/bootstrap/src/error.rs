@@ -5,6 +5,47 @@ pub enum InputError {
     /// The number of replicates is out of range.
     #[error("{0} replicates were asked for; choose between 1 and 10,000,000")]
     Replicates(usize),
+    /// A parameter is out of its range.
+    #[error("{name} is {value}; it must be {requirement}")]
+    Parameter {
+        /// The parameter.
+        name: &'static str,
+        /// What it was given.
+        value: f64,
+        /// What it takes.
+        requirement: &'static str,
+    },
+    /// The request does not go with this scheme, statistic or data.
+    #[error("{0}")]
+    Unsuited(&'static str),
+    /// BCa has no acceleration.
+    #[error(
+        "BCa needs a jackknife, and there is none for this scheme, for kept models, or where the statistic is undefined without a row; use another method, or fit_statistic"
+    )]
+    NoJackknife,
+    /// Two things that should come from one bootstrap do not.
+    #[error("the data, the scheme, the seed or the statistic is not that of this bootstrap")]
+    OtherRun,
+    /// Replicates cannot extend others that they do not follow.
+    #[error("the new replicates start at {found}; draw them with starting_at({expected})")]
+    NotNext {
+        /// The number after the last replicate at hand.
+        expected: usize,
+        /// The first new one.
+        found: usize,
+    },
+    /// A prediction interval would be infinite.
+    #[error(
+        "a prediction interval of level {level} needs at least {needed} out-of-bag residuals and there are {found}; lower the level"
+    )]
+    TooFewRows {
+        /// The level asked for.
+        level: f64,
+        /// The fewest residuals that support it.
+        needed: usize,
+        /// The residuals at hand.
+        found: usize,
+    },
     /// The level is not a probability.
     #[error("the level is {0:?}; it must lie strictly between 0 and 1, such as 0.9")]
     Level(f64),
@@ -39,7 +80,7 @@ pub enum InputError {
         /// The row.
         row: usize,
         /// Its weight.
-        value: f32,
+        value: f64,
     },
     /// A record holds NaN or infinity.
     #[error(
@@ -59,14 +100,6 @@ pub enum InputError {
         /// The columns given.
         found: usize,
     },
-    /// A statistic is NaN or infinite.
-    #[error("the statistic is not finite in {count} of {total} fits")]
-    UndefinedStatistic {
-        /// The fits where it is not finite.
-        count: usize,
-        /// All the fits.
-        total: usize,
-    },
     /// A prediction is NaN or infinite.
     #[error("a prediction for row {row} is not finite; scale the data down, or check the model")]
     UndefinedPrediction {
@@ -78,22 +111,39 @@ pub enum InputError {
     Damaged(String),
 }
 
-/// Why a bootstrap could not be fitted. `E` is the error of the estimator inside.
+impl InputError {
+    pub(crate) fn require(
+        met: bool,
+        name: &'static str,
+        value: f64,
+        requirement: &'static str,
+    ) -> Result<(), Self> {
+        if met { Ok(()) } else { Err(Self::Parameter { name, value, requirement }) }
+    }
+}
+
+/// Why a bootstrap could not be made. `E` is the error of the estimator or the statistic inside.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BootstrapError<E> {
     /// The settings or the dataset are at fault.
     #[error(transparent)]
     Input(#[from] InputError),
-    /// The estimator failed on the original data.
+    /// The estimator or the statistic failed on the original data.
     #[error(transparent)]
     Fit(E),
-    /// The estimator failed on a resample. Leaving it out would bias the intervals.
-    #[error("replicate {index} failed: {cause}")]
-    Replicate {
-        /// The first replicate that failed; [`draw_rows`](crate::draw_rows) gives its rows.
-        index: usize,
-        /// The estimator's error.
+    /// Too many resamples failed. Leaving them out would bias the intervals.
+    #[error(
+        "more than {most} of {drawn} replicates failed, and the first was number {replicate}: {cause}"
+    )]
+    Failed {
+        /// The failures that are tolerated.
+        most: usize,
+        /// The replicates asked for.
+        drawn: usize,
+        /// The first that failed.
+        replicate: usize,
+        /// Its error.
         cause: E,
     },
     /// The observer asked to stop.

@@ -1,12 +1,23 @@
-//! Error bars around any linfa estimator.
+//! Error bars around any statistic, and any linfa estimator.
 //!
-//! The bootstrap draws n rows with replacement, refits, and repeats. How the refits vary estimates
-//! how the fit would vary over fresh samples.
+//! The bootstrap draws n rows with replacement, computes again, and repeats. How the results vary
+//! estimates how the original would vary over fresh samples.
+//!
+//! ```
+//! use mercer_bootstrap::{Bootstrap, Method};
+//! use ndarray::array;
+//!
+//! let waits = array![3.0, 5.0, 7.0, 18.0, 43.0, 85.0, 91.0, 98.0, 100.0, 130.0, 230.0, 487.0];
+//! let means = Bootstrap::of(&waits).statistic(|waits| waits.mean())?;
+//! let interval = means.interval(Method::Bca, 0.95)?;
+//! assert!(interval.upper - interval.estimate > 2.0 * (interval.estimate - interval.lower));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! ```
 //! use linfa::prelude::*;
 //! use linfa_linear::LinearRegression;
-//! use mercer_bootstrap::Bootstrap;
+//! use mercer_bootstrap::{Bootstrap, Method};
 //! use ndarray::{Array1, array};
 //!
 //! let x = Array1::linspace(0.0, 1.0, 40);
@@ -18,7 +29,7 @@
 //! let band = replicates.band(&array![[0.5]], 0.9)?;
 //! assert!(band.lower[0] < band.estimate[0] && band.estimate[0] < band.upper[0]);
 //!
-//! let slope = replicates.distribution(|model| model.params()[0])?.interval(0.95)?;
+//! let slope = replicates.statistic(|model| model.params()[0])?.interval(Method::Percentile, 0.95)?;
 //! assert!(slope.lower < 2.0 && 2.0 < slope.upper);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -28,18 +39,36 @@ mod distribution;
 mod draws;
 mod ensemble;
 mod error;
+mod interval;
+mod jackknife;
 mod model;
 mod observer;
+mod out_of_bag;
 mod params;
+mod predictions;
+mod quantile;
+mod random;
+mod record;
 mod refit;
-mod rows;
+mod replicates;
+mod sample;
+mod scheme;
+mod statistic;
 
 pub use band::Band;
-pub use distribution::{Distribution, Interval};
-pub use draws::{Draws, draw_rows};
+pub use distribution::Distribution;
+pub use draws::Draws;
 pub use ensemble::{Ensemble, PredictEnsemble, SharedFit};
 pub use error::{BootstrapError, InputError};
+pub use interval::{Interval, Method};
 pub use model::Bootstrap;
 pub use observer::{Observer, Progress};
-pub use params::{BootstrapParams, BootstrapValidParams};
-pub use rows::weighted_rows;
+pub use out_of_bag::{Calibration, ErrorEstimates};
+pub use params::{BootstrapParams, BootstrapValidParams, Of};
+pub use rand;
+pub use random::{Generator, draw_rows};
+pub use record::Failure;
+pub use replicates::Replicates;
+pub use sample::{Independent, Sample, Weighted, select, weighted_rows};
+pub use scheme::*;
+pub use statistic::{Statistic, Undefined};

@@ -6,17 +6,22 @@ use ndarray::{Array, ArrayBase, ArrayView2, Data, Dimension, Ix2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::rows::check_finite;
-use crate::{BootstrapParams, Distribution, Ensemble, InputError, PredictEnsemble};
+use crate::record::Record;
+use crate::statistic::checked;
+use crate::{
+    BootstrapError, BootstrapParams, Ensemble, Failure, InputError, Of, PredictEnsemble,
+    Replicates, Sample, Statistic, Undefined,
+};
 
 /// A model fitted to the data, and again to each of many resamples of it.
 ///
 /// It predicts as the original fit does. [`band`](Self::band) and
-/// [`distribution`](Self::distribution) say how far that fit can be trusted.
+/// [`statistic`](Self::statistic) say how far that fit can be trusted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bootstrap<E> {
     pub(crate) models: E,
     columns: usize,
+    pub(crate) record: Record,
 }
 
 impl Bootstrap<()> {
@@ -24,11 +29,26 @@ impl Bootstrap<()> {
     pub fn params<P>(estimator: P) -> BootstrapParams<P> {
         BootstrapParams::new(estimator)
     }
+
+    /// A bootstrap of `sample`, to be ended by [`statistic`](BootstrapParams::statistic).
+    pub fn of<D: Sample>(sample: &D) -> BootstrapParams<Of<'_, D>> {
+        BootstrapParams::new(Of(sample)).replicates(9999)
+    }
 }
 
 impl<E> Bootstrap<E> {
-    pub(crate) fn new(models: E, columns: usize) -> Self {
-        Self { models, columns }
+    pub(crate) fn new(models: E, columns: usize, record: Record) -> Self {
+        Self { models, columns, record }
+    }
+
+    /// The replicates that could not be fitted, and are left out of every interval.
+    pub fn failures(&self) -> &[Failure] {
+        &self.record.failures
+    }
+
+    /// The number of the next replicate, for [`starting_at`](BootstrapParams::starting_at).
+    pub fn next_number(&self) -> usize {
+        self.record.numbers.end
     }
 }
 
@@ -57,23 +77,55 @@ impl<E: Ensemble> Bootstrap<E> {
     }
 
     pub(crate) fn check_records<F: Float>(&self, records: ArrayView2<F>) -> Result<(), InputError> {
-        if self.models.members() < 2 {
-            return Err(InputError::Damaged("it has no replicates".into()));
-        }
+        self.record.check(self.models.members().saturating_sub(1))?;
         if records.ncols() != self.columns {
             return Err(InputError::Width { expected: self.columns, found: records.ncols() });
         }
         check_finite(records)
     }
 
-    /// The bootstrap distribution of any number that is computed from a fitted model.
-    pub fn distribution<Y: Float>(
-        &self,
-        statistic: impl Fn(&E::Model) -> Y + Sync,
-    ) -> Result<Distribution<Y>, InputError> {
-        let members = (0..self.models.members()).into_par_iter();
-        Distribution::new(members.map(|index| statistic(&self.models.member(index))).collect())
+    /// Appends the replicates of the same estimator that follow these, with the result of fitting all
+    /// at once.
+    pub fn extend(&mut self, more: Self) -> Result<(), InputError> {
+        let record = self.record.followed_by(&more.record)?;
+        self.models.append(more.models)?;
+        self.record = record;
+        Ok(())
     }
+
+    /// Any numbers that are computed from a fitted model, on each replicate.
+    pub fn statistic<T: Statistic>(
+        &self,
+        statistic: impl Fn(&E::Model) -> T + Sync,
+    ) -> Result<Replicates, BootstrapError<Undefined>> {
+        self.record.check(self.models.members().saturating_sub(1))?;
+        let of = |member, width| checked(statistic(&self.models.member(member)), width);
+        let estimate = of(0, None).map_err(BootstrapError::Fit)?;
+        let results: Vec<_> = (1..self.models.members())
+            .into_par_iter()
+            .map(|member| of(member, Some(estimate.len())))
+            .collect();
+
+        let (mut values, mut record) = (Vec::new(), self.record.clone());
+        for (replicate, result) in self.record.successes().zip(results) {
+            match result {
+                Ok(numbers) => values.push(numbers),
+                Err(Undefined(cause)) => record.failures.push(Failure { replicate, cause }),
+            }
+        }
+        record.failures.sort_by_key(|failure| failure.replicate);
+        let (most, drawn) = (record.most_failures(), record.numbers.len());
+        if record.failures.len() > most.max(self.record.failures.len()) {
+            let Failure { replicate, cause } = record.failures.swap_remove(0);
+            return Err(BootstrapError::Failed { most, drawn, replicate, cause: Undefined(cause) });
+        }
+        Ok(Replicates::new::<T>(estimate, &values, record))
+    }
+}
+
+pub(crate) fn check_finite<F: Float>(records: ArrayView2<F>) -> Result<(), InputError> {
+    let bad = records.indexed_iter().find(|(_, value)| !value.is_finite());
+    bad.map_or(Ok(()), |((row, column), _)| Err(InputError::NotFinite { row, column }))
 }
 
 impl<D, Y, E> PredictInplace<ArrayBase<D, Ix2>, Y> for Bootstrap<E>

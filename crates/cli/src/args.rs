@@ -4,13 +4,15 @@ use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::basis::BasisName;
+use crate::statistic::StatisticName;
 
 const EXAMPLES: &str = "\
 Examples:
   mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
   mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
-  mercer score price.mercer test.csv";
+  mercer score price.mercer test.csv
+  mercer interval trial.csv --column dose,response --statistic correlation";
 
 /// Kernel models on CSV tables. Results go to standard output, notes to standard error.
 #[derive(Debug, Parser)]
@@ -31,6 +33,8 @@ pub enum Command {
     Predict(PredictArgs),
     /// Print the error on rows whose target is known
     Score(ScoreArgs),
+    /// Print a bootstrap confidence interval for a statistic of one or two columns
+    Interval(IntervalArgs),
 }
 
 #[derive(Debug, Args)]
@@ -118,9 +122,12 @@ pub struct PredictArgs {
     pub model: PathBuf,
     /// A CSV file with the model's feature columns, or - for standard input
     pub data: PathBuf,
-    /// Add a confidence band for the fitted function, such as 0.9; needs fit --bootstrap
+    /// Add a band at this level, such as 0.9; needs fit --bootstrap
     #[arg(long)]
     pub level: Option<f64>,
+    /// What the band covers
+    #[arg(long, value_enum, default_value_t = BandName::Pointwise, requires = "level")]
+    pub band: BandName,
     /// Draw the fit to an .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
@@ -132,4 +139,70 @@ pub struct ScoreArgs {
     pub model: PathBuf,
     /// A CSV file with the model's feature and target columns, or - for standard input
     pub data: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum BandName {
+    /// The fitted function, at each row on its own
+    Pointwise,
+    /// The fitted function, at all the rows at once
+    Simultaneous,
+    /// A new observation
+    Prediction,
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct IntervalArgs {
+    /// A CSV file with a header, or - for standard input
+    pub data: PathBuf,
+    /// The column, or the two columns, that the statistic takes
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',', required = true)]
+    pub column: Vec<String>,
+    /// Of A: mean, median, quantile:P, std or variance. Of A,B: correlation, slope (of B on A), or the difference or ratio of their means
+    #[arg(long, default_value = "mean")]
+    pub statistic: StatisticName,
+    /// How the interval is made [default: bca, or percentile with --block]
+    #[arg(long, value_enum)]
+    pub method: Option<MethodName>,
+    /// The confidence level
+    #[arg(long, default_value_t = 0.95)]
+    pub level: f64,
+    /// Give one end only
+    #[arg(long, value_enum)]
+    pub bound: Option<BoundName>,
+    /// The number of resamples
+    #[arg(long, value_name = "B", default_value_t = 9999)]
+    pub replicates: usize,
+    /// Resample within each value of this column
+    #[arg(long, value_name = "COL", group = "scheme")]
+    pub strata: Option<String>,
+    /// Resample whole groups, which share a value of this column
+    #[arg(long, value_name = "COL", group = "scheme")]
+    pub groups: Option<String>,
+    /// Resample runs of this mean length, for a time series
+    #[arg(long, value_name = "L", group = "scheme")]
+    pub block: Option<usize>,
+    /// Fixes the resamples
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Draw the histogram of the replicates to an .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum MethodName {
+    Bca,
+    Percentile,
+    Basic,
+    Normal,
+    #[value(alias = "studentized")]
+    Studentised,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum BoundName {
+    Lower,
+    Upper,
 }

@@ -1,4 +1,5 @@
 use anyhow::{Result, ensure};
+use mercer::bootstrap::Rows;
 use mercer::features::{AnyBasis, AnyFitted};
 use mercer::kernels::AnyKernel;
 use mercer::ndarray::Ix1;
@@ -175,7 +176,16 @@ fn fit(ridge: Ridge, data: &Data, args: &FitArgs) -> Result<Estimator> {
             None => Estimator::Ridge(ridge.observer(observer).fit(data)?),
             Some(replicates) => {
                 let bootstrap = Bootstrap::params(ridge).replicates(replicates).seed(args.seed);
-                Estimator::BootstrappedRidge(bootstrap.observer(observer).fit(data)?)
+                let replicates = bootstrap.observer(observer).fit(data)?;
+                if let Some(first) = replicates.failures().first() {
+                    note!(
+                        "left out {}: {}",
+                        count(replicates.failures().len(), "replicate"),
+                        first.cause
+                    );
+                }
+                let calibration = replicates.calibrate(data, &Rows)?;
+                Estimator::BootstrappedRidge(replicates, Box::new(calibration))
             }
         })
     })
@@ -192,6 +202,6 @@ fn describe(estimator: &Estimator) {
     };
     match estimator {
         Estimator::Ridge(model) => describe(model),
-        Estimator::BootstrappedRidge(replicates) => describe(&replicates.estimate()),
+        Estimator::BootstrappedRidge(replicates, _) => describe(&replicates.estimate()),
     }
 }

@@ -4,12 +4,14 @@ mod args;
 mod basis;
 mod encoding;
 mod fit;
+mod interval;
 mod model;
 mod model_file;
 mod plot;
 mod predict;
 mod report;
 mod score;
+mod statistic;
 mod table;
 
 use std::io;
@@ -38,6 +40,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Fit(args) => fit::run(&args),
         Command::Predict(args) => predict::run(&args),
+        Command::Interval(args) => interval::run(&args),
         Command::Score(args) => score::run(&args),
     }
 }

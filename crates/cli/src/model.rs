@@ -1,5 +1,5 @@
 use anyhow::{Result, bail};
-use mercer::bootstrap::InputError;
+use mercer::bootstrap::{Calibration, InputError};
 use mercer::features::AnyBasis;
 use mercer::kernels::{AnyKernel, KernelError};
 use mercer::ndarray::{Array1, Array2};
@@ -7,6 +7,7 @@ use mercer::prelude::*;
 use mercer::ridge::{RidgeEnsemble, RidgeError};
 use serde::{Deserialize, Serialize};
 
+use crate::args::BandName;
 use crate::encoding::Feature;
 use crate::table::Table;
 
@@ -21,7 +22,7 @@ pub struct Model {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Estimator {
     Ridge(KernelRidge<f64, AnyKernel, AnyBasis>),
-    BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel, AnyBasis>>),
+    BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel, AnyBasis>>, Box<Calibration>),
 }
 
 impl Model {
@@ -44,16 +45,20 @@ impl Estimator {
     pub fn predict(&self, records: &Array2<f64>) -> Result<Array1<f64>> {
         Ok(match self {
             Self::Ridge(ridge) => ridge.try_predict(records)?,
-            Self::BootstrappedRidge(replicates) => replicates.try_predict(records)?,
+            Self::BootstrappedRidge(replicates, _) => replicates.try_predict(records)?,
         })
     }
 
-    pub fn band(&self, records: &Array2<f64>, level: f64) -> Result<Band<f64>> {
+    pub fn band(&self, records: &Array2<f64>, (kind, level): (BandName, f64)) -> Result<Band<f64>> {
         match self {
             Self::Ridge(_) => {
                 bail!("--level needs a model with replicates; fit it again with --bootstrap 1000")
             }
-            Self::BootstrappedRidge(replicates) => Ok(replicates.band(records, level)?),
+            Self::BootstrappedRidge(replicates, calibration) => Ok(match kind {
+                BandName::Pointwise => replicates.band(records, level),
+                BandName::Simultaneous => replicates.simultaneous_band(records, level),
+                BandName::Prediction => replicates.prediction_band(calibration, records, level),
+            }?),
         }
     }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use mercer::ndarray::{Array1, Axis};
 use mercer::prelude::Plot;
 
+use crate::args::BandName;
 use crate::encoding::{Encoding, Feature};
 use crate::model::Model;
 use crate::predict::Curves;
@@ -10,7 +11,12 @@ use crate::table::Table;
 const GRID: usize = 300;
 
 /// With one numeric feature, the fit along it. Otherwise, everything against the prediction.
-pub fn draw(model: &Model, table: &Table, at_rows: &Curves, level: Option<f64>) -> Result<Plot> {
+pub fn draw(
+    model: &Model,
+    table: &Table,
+    at_rows: &Curves,
+    band: Option<(BandName, f64)>,
+) -> Result<Plot> {
     let on_grid;
     let (x, x_name, grid, curves) = match &model.features[..] {
         [Feature { name, encoding: Encoding::Number(scaling) }] => {
@@ -20,7 +26,7 @@ pub fn draw(model: &Model, table: &Table, at_rows: &Curves, level: Option<f64>) 
             let grid =
                 ends.map_or(Array1::zeros(0), |(low, high)| Array1::linspace(low, high, GRID));
             let records = grid.mapv(|x| scaling.apply(x)).insert_axis(Axis(1));
-            on_grid = Curves::at(&model.estimator, &records, level)?;
+            on_grid = Curves::at(&model.estimator, &records, band)?;
             (x, name.clone(), Some(grid), &on_grid)
         }
         _ => {
@@ -31,8 +37,13 @@ pub fn draw(model: &Model, table: &Table, at_rows: &Curves, level: Option<f64>) 
     let along = grid.as_ref().unwrap_or(&curves.prediction);
 
     let mut plot = Plot::new().axes(&x_name, &model.target);
-    if let Some(([lower, upper], level)) = curves.band.as_ref().zip(level) {
-        let label = format!("{}% confidence band", (level * 100.0) as f32);
+    if let Some(([lower, upper], (kind, level))) = curves.band.as_ref().zip(band) {
+        let kind = match kind {
+            BandName::Pointwise => "confidence",
+            BandName::Simultaneous => "simultaneous confidence",
+            BandName::Prediction => "prediction",
+        };
+        let label = format!("{}% {kind} band", (level * 100.0) as f32);
         let layer = if grid.is_some() { Plot::band } else { Plot::bars };
         plot = layer(plot, &label, along, lower, upper);
     }

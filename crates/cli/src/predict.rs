@@ -3,7 +3,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use mercer::ndarray::{Array1, Array2};
 
-use crate::args::PredictArgs;
+use crate::args::{BandName, PredictArgs};
 use crate::encoding::encode;
 use crate::model::{Estimator, with_line};
 use crate::table::Table;
@@ -16,8 +16,12 @@ pub struct Curves {
 }
 
 impl Curves {
-    pub fn at(estimator: &Estimator, records: &Array2<f64>, level: Option<f64>) -> Result<Self> {
-        let band = level.map(|level| estimator.band(records, level)).transpose()?;
+    pub fn at(
+        estimator: &Estimator,
+        records: &Array2<f64>,
+        band: Option<(BandName, f64)>,
+    ) -> Result<Self> {
+        let band = band.map(|band| estimator.band(records, band)).transpose()?;
         // Not the band's own estimate, whose last digit can differ: --level should change nothing.
         Ok(Self {
             prediction: estimator.predict(records)?,
@@ -30,10 +34,11 @@ pub fn run(args: &PredictArgs) -> Result<()> {
     let model = model_file::load(&args.model)?;
     let table = Table::read(&args.data, &model.feature_names())?;
     let records = encode(&model.features, &table)?;
-    let curves = Curves::at(&model.estimator, &records, args.level)
-        .map_err(|error| with_line(error, &table))?;
+    let band = args.level.map(|level| (args.band, level));
+    let curves =
+        Curves::at(&model.estimator, &records, band).map_err(|error| with_line(error, &table))?;
     if let Some(path) = &args.plot {
-        plot::draw(&model, &table, &curves, args.level)?.save(path)?;
+        plot::draw(&model, &table, &curves, band)?.save(path)?;
     }
 
     let mut out = BufWriter::new(io::stdout().lock());

@@ -3,21 +3,16 @@ use std::num::NonZeroUsize;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use linfa::ParamGuard;
-use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
-use mercer_bootstrap::{BootstrapError, Draws, Ensemble, InputError, PredictEnsemble, SharedFit};
-use mercer_kernels::{Basis, Budget, Exact, FittedBasis, Form, Kernel, KernelError, Real};
-use mercer_linalg::Symmetric;
-use ndarray::{Array, Array1, Array2, ArrayBase, Data, Dimension, Ix1, Ix2, Slice, s};
+use linfa::dataset::TargetDim;
+use mercer_bootstrap::{Ensemble, InputError, PredictEnsemble};
+use mercer_kernels::{Basis, Exact, FittedBasis, KernelError, Real};
+use ndarray::{Array, Array1, Array2, ArrayView1, ArrayView2, Dimension, Ix1, Ix2, Slice, s};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::fit::solve;
 use crate::model::shape;
-use crate::params::Settings;
-use crate::primal::moments::Moments;
-use crate::sample::Sample;
-use crate::{KernelRidge, KernelRidgeParams, RidgeError};
+use crate::system::Solution;
+use crate::{KernelRidge, RidgeError};
 
 /// The models of a bootstrapped ridge, as one model with a column per member and target.
 ///
@@ -32,59 +27,38 @@ pub struct RidgeEnsemble<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
     targets: PhantomData<I>,
 }
 
-impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> SharedFit for KernelRidgeParams<F, K, B> {
-    type Float = F;
-    type Error = RidgeError;
-    type Ensemble<I: TargetDim> = RidgeEnsemble<F, K, B, I>;
-
-    fn fit_shared<I: TargetDim>(
-        &self,
-        dataset: &DatasetBase<
-            ArrayBase<impl Data<Elem = F>, Ix2>,
-            impl AsTargets<Elem = F, Ix = I>,
-        >,
-        draws: &Draws,
-    ) -> Result<Self::Ensemble<I>, BootstrapError<RidgeError>> {
-        let params = self.check_ref().map_err(BootstrapError::Fit)?;
-        let sample = Sample::for_kernel(dataset, &params.kernel).map_err(BootstrapError::Fit)?;
-        let basis = params.fit_basis(&sample).map_err(BootstrapError::Fit)?;
-
-        let members = NonZeroUsize::MIN.saturating_add(draws.replicates());
-        let columns = members.get() * sample.targets.ncols();
-        let (at_once, budget) =
-            share_budget(params.settings.budget, &basis, columns).map_err(BootstrapError::Fit)?;
-        let settings = Settings { budget, ..params.settings.clone() };
-        let solutions = draws.fit_each(at_once, |rows| solve(&basis, &sample, rows, &settings))?;
-
-        let mut coefficients = Array2::zeros((basis.size(), columns));
-        let mut intercept = Array1::zeros(columns);
-        for (member, solution) in solutions.into_iter().enumerate() {
-            let columns = member_columns(member, members);
-            coefficients.slice_mut(s![.., columns]).assign(&solution.coefficients);
-            intercept.slice_mut(s![columns]).assign(&solution.intercept);
-        }
-        let stacked = KernelRidge::from_parts(Arc::new(basis), coefficients, intercept);
-        Ok(RidgeEnsemble { stacked, members, targets: PhantomData })
+impl<F: Real, K, B: Basis<F, K>, I> RidgeEnsemble<F, K, B, I> {
+    pub(crate) fn new(basis: B::Fitted, solutions: &[Solution<F>]) -> Self {
+        Self::stack(
+            Arc::new(basis),
+            solutions.iter().map(|one| (one.coefficients.view(), one.intercept.view())).collect(),
+        )
     }
-}
 
-/// How many fits can run at once beside the results, and the budget of each.
-fn share_budget<F: Real>(
-    budget: Budget,
-    basis: &dyn FittedBasis<F>,
-    columns: usize,
-) -> Result<(usize, Budget), RidgeError> {
-    let size = basis.size();
-    let each = match basis.form()? {
-        Form::Dual(_) => Symmetric::<F>::bytes(size),
-        Form::Primal(_) => Moments::bytes(size + 1),
-    };
-    let results = (size as u64 * size_of::<F>() as u64).saturating_mul(columns as u64);
-    // The results are held twice while they are stacked.
-    budget.allow(results.saturating_mul(2))?;
-    let left = budget.limit().saturating_sub(results);
-    let at_once = (left / each).clamp(1, rayon::current_num_threads() as u64);
-    Ok((at_once as usize, Budget::bytes(left / at_once)))
+    fn stack(basis: Arc<B::Fitted>, parts: Vec<(ArrayView2<F>, ArrayView1<F>)>) -> Self {
+        let members = NonZeroUsize::new(parts.len()).expect("the original fit is a member");
+        let columns = parts.len() * parts[0].1.len();
+        let (mut coefficients, mut intercept) =
+            (Array2::zeros((basis.size(), columns)), Array1::zeros(columns));
+        for (member, part) in parts.iter().enumerate() {
+            let columns = member_columns(member, members);
+            coefficients.slice_mut(s![.., columns]).assign(&part.0);
+            intercept.slice_mut(s![columns]).assign(&part.1);
+        }
+        Self {
+            stacked: KernelRidge::from_parts(basis, coefficients, intercept),
+            members,
+            targets: PhantomData,
+        }
+    }
+
+    fn part(&self, member: usize) -> (ArrayView2<'_, F>, ArrayView1<'_, F>) {
+        let columns = member_columns(member, self.members);
+        (
+            self.stacked.coefficients().slice_move(s![.., columns]),
+            self.stacked.intercept().slice_move(s![columns]),
+        )
+    }
 }
 
 fn member_columns(member: usize, members: NonZeroUsize) -> Slice {
@@ -105,10 +79,25 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> Ensemble for RidgeEnsemble<F, K, 
     }
 
     fn member(&self, index: usize) -> impl Deref<Target = Self::Model> {
-        let columns = member_columns(index, self.members);
-        let coefficients = self.stacked.coefficients().slice_move(s![.., columns]).to_owned();
-        let intercept = self.stacked.intercept().slice_move(s![columns]).to_owned();
-        Box::new(KernelRidge::from_parts(Arc::clone(&self.stacked.basis), coefficients, intercept))
+        let (coefficients, intercept) = self.part(index);
+        Box::new(KernelRidge::from_parts(
+            Arc::clone(&self.stacked.basis),
+            coefficients.to_owned(),
+            intercept.to_owned(),
+        ))
+    }
+
+    fn append(&mut self, more: Self) -> Result<(), InputError> {
+        let is_whole = self.members().min(more.members()) > 0
+            && self.part(0).0.nrows() == self.stacked.basis.size();
+        if !is_whole || self.part(0) != more.part(0) {
+            return Err(InputError::OtherRun);
+        }
+        let parts = (0..self.members())
+            .map(|member| self.part(member))
+            .chain((1..more.members()).map(|member| more.part(member)));
+        *self = Self::stack(Arc::clone(&self.stacked.basis), parts.collect());
+        Ok(())
     }
 }
 

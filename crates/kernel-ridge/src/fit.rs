@@ -23,7 +23,11 @@ where
     fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, T>) -> Result<Self::Object, RidgeError> {
         let sample = Sample::for_kernel(dataset, &self.kernel)?;
         let basis = self.fit_basis(&sample)?;
-        let solution = solve(&basis, &sample, &sample.all_rows(), &self.settings)?;
+        let solution = solve(
+            &basis,
+            &System::new(&sample, &sample.all_rows(), self.settings.intercept),
+            &self.settings,
+        )?;
         Ok(KernelRidge::new(Arc::new(basis), solution))
     }
 }
@@ -35,22 +39,20 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeValidParams<F, K,
     }
 }
 
-/// The coefficients of `basis` that fit the given rows of the sample.
+/// The coefficients of `basis` that solve a system over its sample.
 pub(crate) fn solve<F: Real>(
     basis: &dyn FittedBasis<F>,
-    sample: &Sample<F>,
-    rows: &[usize],
+    system: &System<F>,
     settings: &Settings,
 ) -> Result<Solution<F>, RidgeError> {
-    let system = System::new(sample, rows, settings.intercept);
-    if let Some(solution) = sparse::solve_if_best(&system, basis, settings)? {
+    if let Some(solution) = sparse::solve_if_best(system, basis, settings)? {
         return system.restore(solution);
     }
     let solution = match basis.form()? {
         Form::Dual(kernel) => {
-            dual::solve(&system, kernel, settings)?.spread(&system.sites, basis.size())
+            dual::solve(system, kernel, settings)?.spread(&system.sites, basis.size())
         }
-        Form::Primal(features) => primal::solve(&system, &features, settings)?,
+        Form::Primal(features) => primal::solve(system, &features, settings)?,
     };
     system.restore(solution)
 }

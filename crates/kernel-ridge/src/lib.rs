@@ -33,9 +33,11 @@ mod leave_one_out;
 mod model;
 mod params;
 mod primal;
+mod replicates;
 mod sample;
 mod solver;
 mod sparse;
+mod stored;
 mod system;
 mod tuner;
 

@@ -98,7 +98,7 @@ impl<'a, F: Real> Rows<'a, F> {
     }
 }
 
-fn as_columns<F, I: Dimension>(targets: ArrayView<'_, F, I>) -> ArrayView2<'_, F> {
+pub(crate) fn as_columns<F, I: Dimension>(targets: ArrayView<'_, F, I>) -> ArrayView2<'_, F> {
     let targets = targets.into_dyn();
     let targets = if targets.ndim() == 1 { targets.insert_axis(Axis(1)) } else { targets };
     targets.into_dimensionality().expect("linfa's targets have one or two axes")

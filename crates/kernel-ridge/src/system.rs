@@ -46,14 +46,24 @@ impl Solution {
 impl<'a, F: Real> System<'a, F> {
     /// `rows` may repeat.
     pub(crate) fn new(sample: &'a Sample<F>, rows: &[usize], intercept: bool) -> Self {
+        Self::of(sample, rows.iter().map(|&row| (row, 1.0)), sample.targets.view(), intercept)
+    }
+
+    /// With a factor on each row's weight, and any targets for the sample's rows.
+    pub(crate) fn of(
+        sample: &'a Sample<F>,
+        rows: impl Iterator<Item = (usize, f64)>,
+        targets: ArrayView2<F>,
+        intercept: bool,
+    ) -> Self {
         let mut weights = Array1::zeros(sample.points.count());
-        let mut means = Array2::zeros((weights.len(), sample.targets.ncols()));
-        for &row in rows {
-            let site = sample.sites[row];
-            weights[site] += sample.weights[row];
-            let share = sample.weights[row] / weights[site];
+        let mut means = Array2::zeros((weights.len(), targets.ncols()));
+        for (row, factor) in rows.filter(|&(_, factor)| factor > 0.0) {
+            let (site, weight) = (sample.sites[row], factor * sample.weights[row]);
+            weights[site] += weight;
+            let share = weight / weights[site];
             // A running mean leaves equal targets exactly as they are.
-            means.row_mut(site).zip_mut_with(&sample.targets.row(row), |mean: &mut f64, y| {
+            means.row_mut(site).zip_mut_with(&targets.row(row), |mean: &mut f64, y| {
                 *mean += (y.widen() - *mean) * share
             });
         }

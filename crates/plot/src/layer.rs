@@ -26,6 +26,7 @@ pub(crate) enum Mark {
     Points,
     Band,
     Bars,
+    Rules,
 }
 
 #[derive(Debug, Clone)]
@@ -36,7 +37,7 @@ pub(crate) struct Layer {
     /// An index into the palette, or grey.
     pub(crate) colour: Option<usize>,
     pub(crate) x: Vec<f64>,
-    /// One series, or the lower and the upper.
+    /// One series, the lower and the upper, or none for rules.
     pub(crate) y: Vec<Vec<f64>>,
 }
 
@@ -81,6 +82,13 @@ impl Layer {
                 }
                 chart.draw_series([Polygon::new(outline, shade)])
             }
+            Mark::Rules => {
+                let up = chart.y_range();
+                let rule = |&x: &f64| {
+                    PathElement::new([(x, up.start), (x, up.end)], colour.stroke_width(4))
+                };
+                chart.draw_series(self.x.iter().map(rule))
+            }
             Mark::Bars => {
                 let bar = |ends: (_, _)| {
                     PathElement::new([ends.0, ends.1], colour.mix(0.25).stroke_width(2))
@@ -95,7 +103,7 @@ impl Layer {
             };
             let entry = drawn.label(&self.label);
             match self.mark {
-                Mark::Line => entry.legend(swatch(2, colour.filled())),
+                Mark::Line | Mark::Rules => entry.legend(swatch(2, colour.filled())),
                 Mark::Points => {
                     entry.legend(move |(x, y)| Circle::new((x + 18, y), 5, colour.filled()))
                 }

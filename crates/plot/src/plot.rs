@@ -7,7 +7,7 @@ use crate::{Panels, PlotError};
 
 /// Layers on one pair of axes, drawn in the order given. An empty label stays out of the legend.
 ///
-/// Each line takes the next colour, and a band takes that of the line that follows it.
+/// Each line or set of rules takes the next colour, and a band takes that of the line that follows it.
 #[derive(Debug, Clone, Default)]
 pub struct Plot {
     pub(crate) frame: Frame,
@@ -66,8 +66,32 @@ impl Plot {
         self.with(Mark::Bars, label, collect(x), vec![collect(lower), collect(upper)])
     }
 
+    /// An upright line across the plot at each x.
+    pub fn rules<'a>(self, label: &str, x: impl Values<'a>) -> Self {
+        self.with(Mark::Rules, label, collect(x), Vec::new())
+    }
+
+    /// The number of values in each of up to 60 equal bins.
+    pub fn histogram<'a>(self, label: &str, values: impl Values<'a>) -> Self {
+        let values = collect(values);
+        let low = values.iter().copied().min_by(f64::total_cmp).unwrap_or(0.0);
+        let high = values.iter().copied().max_by(f64::total_cmp).unwrap_or(0.0);
+        let mut counts = vec![0.0; values.len().isqrt().min(60)];
+        let (bins, width) = (counts.len(), (high - low) / counts.len() as f64);
+        values
+            .iter()
+            .for_each(|value| counts[(((value - low) / width) as usize).min(bins - 1)] += 1.0);
+        let edges = (0..2 * bins).map(|corner| low + corner.div_ceil(2) as f64 * width).collect();
+        let heights = counts.into_iter().flat_map(|count| [count; 2]).collect();
+        self.with(Mark::Band, label, edges, vec![vec![0.0; 2 * bins], heights])
+    }
+
     fn with(mut self, mark: Mark, label: &str, x: Vec<f64>, y: Vec<Vec<f64>>) -> Self {
-        let lines = self.layers.iter().filter(|layer| layer.mark == Mark::Line).count();
+        let lines = self
+            .layers
+            .iter()
+            .filter(|layer| matches!(layer.mark, Mark::Line | Mark::Rules))
+            .count();
         let colour = (mark != Mark::Points).then_some(lines);
         self.layers.push(Layer { mark, label: printable(label), colour, x, y });
         self

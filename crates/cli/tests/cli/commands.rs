@@ -168,3 +168,19 @@ fn auto_is_exact_while_it_can_be_and_otherwise_says_so() {
         assert!(predictions.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 1e-4));
     }
 }
+
+#[test]
+fn each_kind_of_band_is_wider_than_the_last() {
+    let folder = Folder::with("t.csv", wave());
+    folder.run("fit t.csv --target y --features x --bootstrap 200 --out m");
+    let width = |kind| {
+        folder
+            .numbers(&format!("predict m t.csv --level 0.9 --band {kind}"))
+            .iter()
+            .map(|row| row[2] - row[1])
+            .sum::<f64>()
+    };
+    let widths = ["pointwise", "simultaneous", "prediction"].map(width);
+    assert!(widths.is_sorted_by(|a, b| a < b), "{widths:?}");
+    folder.refuses("predict m t.csv --band prediction", "--level");
+}

@@ -2,5 +2,6 @@
 
 mod commands;
 mod files;
+mod interval;
 mod model_file;
 mod support;

@@ -4,7 +4,8 @@ use crate::support::{Folder, wave};
 #[test]
 fn models_of_every_released_format_open() {
     let folder = Folder::with("new.csv", "x,site\n1.5,a\n,b\n");
-    let saved: [(&[u8], &str, &str); 4] = [
+    let saved: [(&[u8], &str, &str); _] = [
+        (include_bytes!("../models/v1-knn.mercer"), "", include_str!("../models/v1-knn.csv")),
         (
             include_bytes!("../models/v1-fourier.mercer"),
             "",

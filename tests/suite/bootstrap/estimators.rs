@@ -2,10 +2,19 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use linfa_bayes::GaussianNb;
+use linfa_clustering::KMeans;
+use linfa_elasticnet::ElasticNet;
 use linfa_linear::LinearRegression;
+use linfa_logistic::LogisticRegression;
+use linfa_pls::PlsRegression;
 use linfa_svm::Svm;
 use linfa_trees::DecisionTree;
-use mercer::bootstrap::{BootstrapError, draw_rows};
+use mercer::bootstrap::{
+    Bayesian, Blocks, BootstrapError, Groups, KeepsRecords, Residual, Scheme, Stratified, Wild,
+    draw_rows,
+};
+use mercer::kernels::Basis;
 use mercer::linfa;
 use mercer::ndarray::{Array1, Array2, Axis, Ix1, array, s};
 use mercer::prelude::*;
@@ -118,7 +127,9 @@ fn the_spread_of_a_mean_matches_its_closed_form() {
         .replicates(20_000)
         .fit(&table)
         .unwrap()
-        .distribution(|&mean| mean)
+        .statistic(|&mean| mean)
+        .unwrap()
+        .distribution(0)
         .unwrap();
     let (values, expected) =
         (Array1::from(means.values().to_vec()), table.targets.std(0.0) / 50_f64.sqrt());
@@ -172,7 +183,11 @@ fn wraps_linfa_linear() {
     let table = Dataset::new(x.clone(), &x.column(0) * 2.0 + &noise);
     let replicates =
         Bootstrap::params(LinearRegression::new()).replicates(2000).fit(&table).unwrap();
-    let slope = replicates.distribution(|model| model.params()[0]).unwrap().interval(0.95).unwrap();
+    let slope = replicates
+        .statistic(|model| model.params()[0])
+        .unwrap()
+        .interval(Method::Percentile, 0.95)
+        .unwrap();
     let by_formula = 2.0 * 1.96 * noise.std(0.0) / x.std(0.0) / 200_f64.sqrt();
     assert!(
         ((slope.upper - slope.lower) / by_formula - 1.0).abs() < 0.15,
@@ -194,8 +209,11 @@ fn wraps_linfa_trees() {
     let accuracy = |labels: Array1<usize>| {
         labels.iter().zip(iris.targets()).filter(|(a, b)| a == b).count() as f64 / 150.0
     };
-    let accuracies =
-        trees.distribution(|tree| accuracy(tree.predict(&iris))).unwrap().interval(0.9).unwrap();
+    let accuracies = trees
+        .statistic(|tree| accuracy(tree.predict(&iris)))
+        .unwrap()
+        .interval(Method::Percentile, 0.9)
+        .unwrap();
     assert!(
         0.9 < accuracies.lower && accuracies.lower < accuracies.upper && accuracies.upper < 1.0,
         "{accuracies:?}"
@@ -227,7 +245,8 @@ fn wraps_the_tuner_without_overfitting_the_copies() {
         .fit(&table)
         .unwrap();
     // A copy left in would predict its twin, and the error would fall to about a third.
-    let errors = replicates.distribution(|tuned| tuned.choice().best.error).unwrap();
+    let errors =
+        replicates.statistic(|tuned| tuned.choice().best.error).unwrap().distribution(0).unwrap();
     assert!(errors.values()[9] > 0.75 * errors.estimate(), "{errors:?}");
 }
 
@@ -240,7 +259,7 @@ fn failures_carry_their_cause() {
     let first = (0..).find(|&index| !draw_rows(3, 0, index).contains(&0)).unwrap();
     let failed = Bootstrap::params(needs_row_zero).fit(&table);
     assert!(
-        matches!(failed, Err(BootstrapError::Replicate { index, cause: linfa::Error::NotEnoughSamples }) if index == first)
+        matches!(failed, Err(BootstrapError::Failed { most: 50, replicate, cause: linfa::Error::NotEnoughSamples, .. }) if replicate == first)
     );
 
     let ridge = KernelRidge::params(Rbf::default());
@@ -280,4 +299,136 @@ fn an_observer_sees_progress_and_cancels() {
     let cancelled = Bootstrap::params(counting).replicates(100_000).observer(stop).fit(&table);
     assert!(matches!(cancelled, Err(BootstrapError::Cancelled)));
     assert!((6..=5 + rayon::current_num_threads()).contains(&fits.load(Relaxed)));
+}
+
+#[test]
+fn wraps_linfa_elasticnet_pls_bayes_and_clustering() {
+    let x = uniform(120, 2, 1);
+    let table = Dataset::new(x.clone(), &x.column(0) * 2.0 + &uniform(120, 1, 2).column(0) * 0.3);
+    let lasso = Bootstrap::params(ElasticNet::params().penalty(0.1).l1_ratio(1.0)).replicates(400);
+    let slopes = lasso.fit_statistic(&table, |model| model.hyperplane().clone()).unwrap();
+    let slopes = slopes.intervals(Method::Bca, 0.8).unwrap();
+    assert!(
+        slopes[0].lower > 1.5 && slopes[0].upper < 1.9 && slopes[1].is_degenerate,
+        "{slopes:?}"
+    );
+
+    let linnerud = linfa_datasets::linnerud();
+    let pls = Bootstrap::params(PlsRegression::params(1)).replicates(99).fit(&linnerud).unwrap();
+    let band = pls.band(linnerud.records(), 0.9).unwrap();
+    assert_close(
+        &band.estimate,
+        &PlsRegression::params(1).fit(&linnerud).unwrap().predict(&linnerud),
+        1e-12,
+    );
+    assert!(band.lower.iter().zip(&band.upper).all(|(lower, upper)| lower < upper));
+
+    let iris = linfa_datasets::iris();
+    let bayes = Bootstrap::params(GaussianNb::params()).replicates(30).fit(&iris).unwrap();
+    let votes: Array1<usize> = bayes.bagged_vote(iris.records()).unwrap();
+    assert!(votes.iter().zip(iris.targets()).filter(|(a, b)| a == b).count() > 140);
+
+    let unlabelled = DatasetBase::from(uniform(300, 1, 1));
+    let gaps = Bootstrap::params(KMeans::params(2).n_runs(1)).replicates(99).without_jackknife();
+    let gaps = gaps.fit_statistic(&unlabelled, |model| {
+        (model.centroids()[[0, 0]] - model.centroids()[[1, 0]]).abs()
+    });
+    let gap = gaps.unwrap().interval(Method::Percentile, 0.98).unwrap();
+    assert!(gap.lower < 1.0 && 1.0 < gap.upper && gap.upper - gap.lower < 0.25, "{gap:?}");
+}
+
+#[test]
+fn a_rare_class_needs_strata() {
+    let data = Dataset::new(uniform(20, 1, 1), Array1::from_shape_fn(20, |row| row == 7));
+    let logistic = Bootstrap::params(LogisticRegression::default()).replicates(60);
+    assert_refused(logistic.fit(&data), "Stratified");
+    assert_refused(
+        Bootstrap::params(Svm::<f64, bool>::params()).replicates(60).fit(&data),
+        "Stratified",
+    );
+    let replicates = logistic.scheme(Stratified::by(data.targets())).fit(&data).unwrap();
+    assert_eq!((replicates.replicates().len(), replicates.failures().len()), (60, 0));
+}
+
+#[test]
+fn probabilities_stay_with_their_class() {
+    let x = Array1::linspace(-2.0, 2.0, 60);
+    let data = Dataset::new(
+        column(&x.to_vec()),
+        (x + uniform(60, 1, 1).column(0)).mapv(|score| score > 0.0),
+    );
+    let replicates =
+        Bootstrap::params(LogisticRegression::default()).replicates(99).fit(&data).unwrap();
+    let at = column(&[-1.5, 1.5]);
+    let raw = replicates.statistic(|model| model.predict_probabilities(&at)).unwrap();
+    assert!(raw.distribution(1).unwrap().standard_error() > 0.3, "linfa's positive class flips");
+    let band = replicates
+        .probability_band(&at, &true, 0.98, |model, x| model.predict_probabilities(x))
+        .unwrap();
+    assert!(band.upper[0] < 0.2 && band.lower[1] > 0.8, "{band:?}");
+}
+
+#[test]
+fn ridges_fast_paths_equal_separate_fits_on_the_same_draws() {
+    fn check(
+        table: &Table,
+        basis: impl Basis<f64, Rbf>,
+        scheme: impl Scheme<Table> + KeepsRecords,
+    ) {
+        let ridge = KernelRidge::params(Rbf::default()).lambda(0.1).basis(basis);
+        let bootstrap = Bootstrap::params(ridge).scheme(scheme).replicates(300);
+        let (shared, separate) =
+            (bootstrap.fit(table).unwrap(), Fit::fit(&bootstrap, table).unwrap());
+        assert_eq!(shared.replicates().len(), 300);
+        for (a, b) in shared.replicates().zip(separate.replicates()) {
+            assert_close(&a.predict(table), &b.predict(table), 1e-9);
+        }
+    }
+    let mut table =
+        wave(30, 2, 0.3, 1).with_weights(Array1::from_shape_fn(30, |row| (row % 4) as f32));
+    table.records.slice_mut(s![..3, ..]).fill(0.5);
+    let (fitted, landmarks) = (table.records.column(0).to_owned(), Nystroem::at(&uniform(9, 2, 3)));
+    check(&table, Exact, Wild::around(fitted.clone()));
+    check(&table, Fourier::new(20), Residual::around(fitted));
+    check(&table, Exact, Groups::by((0..30).map(|row| row / 3)));
+    check(&table, landmarks, Blocks::circular(3));
+}
+
+#[test]
+fn bayesian_weights_reach_only_estimators_that_use_them() {
+    let (table, ridge) = (wave(20, 1, 0.3, 1), KernelRidge::params(Rbf::default()));
+    let shared =
+        Bootstrap::params(ridge.clone()).scheme(Bayesian).replicates(9).fit(&table).unwrap();
+    let by_hand = Bootstrap::of(&table)
+        .scheme(Bayesian)
+        .replicates(9)
+        .statistic(|data| ridge.fit(data).map(|model| model.predict(&table)));
+    assert_close(
+        &shared.statistic(|model| model.predict(&table)).unwrap().values(),
+        &by_hand.unwrap().values(),
+        1e-6,
+    );
+    assert_refused(
+        Bootstrap::params(LinearRegression::new()).scheme(Bayesian).fit(&table),
+        "weights",
+    );
+}
+
+#[test]
+fn models_can_be_extended() {
+    let (table, bootstrap) =
+        (wave(20, 1, 0.3, 1), Bootstrap::params(KernelRidge::params(Rbf::default())));
+    let run = |first, count, table: &Table| {
+        bootstrap.clone().starting_at(first).replicates(count).fit(table).unwrap()
+    };
+    let mut replicates = run(0, 10, &table);
+    assert_refused(
+        replicates.extend(run(10, 5, &wave(20, 1, 0.3, 2))),
+        "not that of this bootstrap",
+    );
+    replicates.extend(run(10, 29, &table)).unwrap();
+    assert_eq!(
+        replicates.band(table.records(), 0.9),
+        run(0, 39, &table).band(table.records(), 0.9)
+    );
 }

@@ -1,0 +1,46 @@
+//! Each job does what its namesake in `peers/bootstrap.py` does.
+
+use anyhow::{Result, bail};
+use mercer::bootstrap::{Wild, draw_rows};
+use mercer::ndarray::{Array1, Array2, Ix1, array};
+use mercer::prelude::*;
+
+use crate::Case;
+
+/// Runs a job, and returns the numbers by which it is checked.
+pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
+    let train: Dataset<f64, f64, Ix1> = Dataset::new(case.load("x")?, case.load("y")?);
+    let test: Array2<f64> = case.load("test")?;
+    let ridge =
+        KernelRidge::params(Rbf::with_gamma(case.gamma)).lambda(case.lambdas[0]).intercept(false);
+    let bootstrap = Bootstrap::params(ridge.clone()).replicates(case.replicates);
+    let wild = || anyhow::Ok(Wild::around(ridge.fit(&train)?.predict(&train)));
+    let ends = |band: Band<f64>| band.lower.into_iter().chain(band.upper).collect();
+    let of_mean = Bootstrap::of(train.targets()).replicates(case.replicates);
+
+    Ok(match job {
+        "percentile" | "bca" => {
+            let (params, method) = if job == "bca" {
+                (of_mean, Method::Bca)
+            } else {
+                (of_mean.without_jackknife(), Method::Percentile)
+            };
+            let interval =
+                case.time(|| Ok(params.statistic(|x| x.mean())?.interval(method, 0.95)?))?;
+            array![interval.lower, interval.upper] - interval.estimate
+        }
+        "draws" => (0..case.replicates)
+            .flat_map(|number| draw_rows(train.nsamples(), 0, number))
+            .map(|row| row as f64)
+            .collect(),
+        "band" => ends(case.time(|| Ok(bootstrap.fit(&train)?.band(&test, 0.9)?))?),
+        "wild_targets" => {
+            let draws = Bootstrap::of(&train).scheme(wild()?).replicates(case.replicates);
+            draws.statistic(|data| data.targets.clone())?.values().iter().copied().collect()
+        }
+        "wild_band" => ends(
+            case.time(|| Ok(bootstrap.clone().scheme(wild()?).fit(&train)?.band(&test, 0.9)?))?,
+        ),
+        _ => bail!("there is no job {job:?}"),
+    })
+}

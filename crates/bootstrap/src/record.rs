@@ -1,0 +1,76 @@
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::InputError;
+
+/// A replicate that could not be computed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its number.
+    pub replicate: usize,
+    /// What went wrong.
+    pub cause: String,
+}
+
+/// How a set of replicates came about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) seed: u64,
+    pub(crate) numbers: Range<usize>,
+    /// In order.
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) tolerated: f64,
+    /// See [`Plan::with_root`](crate::Plan::with_root).
+    pub(crate) root: Option<f64>,
+    /// A digest of the draws and the records, to tell whether two runs belong together.
+    pub(crate) digest: u64,
+}
+
+impl Record {
+    pub(crate) fn most_failures(&self) -> usize {
+        (self.tolerated * self.numbers.len() as f64) as usize
+    }
+
+    /// The numbers of the replicates that did not fail.
+    pub(crate) fn successes(&self) -> impl Iterator<Item = usize> {
+        let has_failed = |number: &usize| {
+            self.failures.binary_search_by_key(number, |failure| failure.replicate).is_ok()
+        };
+        self.numbers.clone().filter(move |number| !has_failed(number))
+    }
+
+    /// Refuses a loaded record that does not go with so many replicates.
+    pub(crate) fn check(&self, replicates: usize) -> Result<(), InputError> {
+        let is_whole = replicates > 0
+            && replicates + self.failures.len() == self.numbers.len()
+            && self.root.is_none_or(|factor| factor > 0.0 && factor.is_finite());
+        if is_whole {
+            Ok(())
+        } else {
+            Err(InputError::Damaged("its replicates do not match its record".into()))
+        }
+    }
+
+    pub(crate) fn followed_by(&self, next: &Self) -> Result<Self, InputError> {
+        if (self.seed, self.digest, self.root) != (next.seed, next.digest, next.root) {
+            return Err(InputError::OtherRun);
+        }
+        if self.numbers.end != next.numbers.start {
+            return Err(InputError::NotNext {
+                expected: self.numbers.end,
+                found: next.numbers.start,
+            });
+        }
+        let failures = [&self.failures[..], &next.failures].concat();
+        Ok(Self { numbers: self.numbers.start..next.numbers.end, failures, ..*self })
+    }
+}
+
+/// Mixes words into a digest that is the same on every platform.
+pub(crate) fn digest(start: u64, words: impl IntoIterator<Item = u64>) -> u64 {
+    words.into_iter().fold(start, |digest, word| {
+        (digest.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    })
+}

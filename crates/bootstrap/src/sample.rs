@@ -1,0 +1,260 @@
+//! What can be resampled.
+
+use std::convert::Infallible;
+
+use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records, TargetDim};
+use ndarray::{Array, Array1, ArrayBase, ArrayView, Axis, Data, Ix2, RemoveAxis};
+
+use crate::InputError;
+
+/// Data with rows: a `Vec`, an array along its first axis, a `Dataset`, a pair of them whose rows
+/// go together, or a [`Weighted`] or [`Independent`] one.
+pub trait Sample: Sized + Sync {
+    /// What a residual scheme replaces; `Infallible` if there is nothing.
+    type Targets;
+
+    /// The number of rows in each independent part.
+    fn sizes(&self) -> Result<Vec<usize>, InputError>;
+
+    /// These rows, counted through the parts in turn.
+    fn select(&self, rows: &[usize]) -> Self;
+
+    /// Whether a row counts. One of weight 0 does not.
+    fn counts(&self, _row: usize) -> bool {
+        true
+    }
+
+    /// The sample with each weight multiplied by a factor, if it has weights.
+    fn reweighted(&self, _factors: &[f64]) -> Option<Self> {
+        None
+    }
+
+    /// The sample with other targets.
+    fn retargeted(&self, targets: Self::Targets) -> Self;
+}
+
+macro_rules! has_no_targets {
+    () => {
+        type Targets = Infallible;
+
+        fn retargeted(&self, targets: Infallible) -> Self {
+            match targets {}
+        }
+    };
+}
+
+impl<T: Clone + Sync> Sample for Vec<T> {
+    has_no_targets!();
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        Ok(vec![self.len()])
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        gather(self, rows)
+    }
+}
+
+impl<T: Clone + Sync, I: RemoveAxis> Sample for Array<T, I> {
+    has_no_targets!();
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        Ok(vec![self.len_of(Axis(0))])
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        take(self.view(), rows)
+    }
+}
+
+impl<A: Sample, B: Sample> Sample for (A, B) {
+    has_no_targets!();
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        let (first, second) = (self.0.sizes()?, self.1.sizes()?);
+        same_length(first.iter().sum(), "rows paired with them", second.iter().sum())
+            .map(|()| first)
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        (self.0.select(rows), self.1.select(rows))
+    }
+
+    fn counts(&self, row: usize) -> bool {
+        self.0.counts(row) && self.1.counts(row)
+    }
+}
+
+/// A sample with a weight for each row, for the [`Bayesian`](crate::Bayesian) bootstrap.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Weighted<S> {
+    /// The rows.
+    pub sample: S,
+    /// Their weights.
+    pub weights: Array1<f64>,
+}
+
+impl<S: Sample> Weighted<S> {
+    /// With every weight 1.
+    pub fn equally(sample: S) -> Self {
+        Self { weights: Array1::ones(sample.sizes().map_or(0, |sizes| sizes.iter().sum())), sample }
+    }
+}
+
+impl<S: Sample + Clone> Sample for Weighted<S> {
+    has_no_targets!();
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        let sizes = self.sample.sizes()?;
+        check_weights(sizes.iter().sum(), self.weights.iter().copied()).map(|()| sizes)
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        Self { sample: self.sample.select(rows), weights: take(self.weights.view(), rows) }
+    }
+
+    fn counts(&self, row: usize) -> bool {
+        self.weights[row] > 0.0
+    }
+
+    fn reweighted(&self, factors: &[f64]) -> Option<Self> {
+        Some(Self {
+            sample: self.sample.clone(),
+            weights: &self.weights * &ndarray::aview1(factors),
+        })
+    }
+}
+
+/// Several samples, each resampled on its own.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Independent<S>(pub Vec<S>);
+
+impl<S: Sample> Independent<S> {
+    /// Each sample with the numbers of its rows.
+    fn spans(&self) -> impl Iterator<Item = (&S, std::ops::Range<usize>)> {
+        self.0.iter().scan(0, |end, sample| {
+            let start = *end;
+            *end += sample.sizes().map_or(0, |sizes| sizes.iter().sum());
+            Some((sample, start..*end))
+        })
+    }
+}
+
+impl<S: Sample> Sample for Independent<S> {
+    has_no_targets!();
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        Ok(self.0.iter().map(S::sizes).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        let part = |(sample, span): (&S, std::ops::Range<usize>)| {
+            let own = rows.iter().filter(|row| span.contains(row));
+            sample.select(&Vec::from_iter(own.map(|row| row - span.start)))
+        };
+        Self(self.spans().map(part).collect())
+    }
+
+    fn reweighted(&self, factors: &[f64]) -> Option<Self> {
+        self.spans()
+            .map(|(sample, span)| sample.reweighted(&factors[span]))
+            .collect::<Option<_>>()
+            .map(Self)
+    }
+}
+
+impl<F: Clone + Sync, T: Clone + Sync, I: TargetDim> Sample for Dataset<F, T, I> {
+    type Targets = Array<T, I>;
+
+    fn sizes(&self) -> Result<Vec<usize>, InputError> {
+        weighted_rows(self).map(|_| vec![self.records.nrows()])
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        select(self, rows)
+    }
+
+    fn counts(&self, row: usize) -> bool {
+        self.weight_for(row) > 0.0
+    }
+
+    fn reweighted(&self, factors: &[f64]) -> Option<Self> {
+        let weights =
+            factors.iter().enumerate().map(|(row, &factor)| self.weight_for(row) * factor as f32);
+        Some(self.clone().with_weights(weights.collect()))
+    }
+
+    fn retargeted(&self, targets: Array<T, I>) -> Self {
+        let mut changed = self.clone();
+        changed.targets = targets;
+        changed
+    }
+}
+
+/// The rows that count: those of positive weight, or all if there are no weights.
+///
+/// linfa checks none of this, so parts of unequal length, bad weights and no rows are refused here.
+pub fn weighted_rows(
+    dataset: &DatasetBase<impl Records, impl AsTargets>,
+) -> Result<Vec<usize>, InputError> {
+    let rows = dataset.records.nsamples();
+    same_length(rows, "rows of targets", dataset.targets.as_targets().len_of(Axis(0)))?;
+    if !dataset.weights.is_empty() {
+        check_weights(rows, dataset.weights.iter().map(|&weight| weight.into()))?;
+    }
+    let kept: Vec<_> = (0..rows).filter(|&row| dataset.weight_for(row) > 0.0).collect();
+    if kept.is_empty() { Err(InputError::NoRows) } else { Ok(kept) }
+}
+
+pub(crate) fn same_length(rows: usize, part: &'static str, found: usize) -> Result<(), InputError> {
+    if rows == found { Ok(()) } else { Err(InputError::Length { rows, part, found }) }
+}
+
+fn check_weights(
+    rows: usize,
+    weights: impl ExactSizeIterator<Item = f64>,
+) -> Result<(), InputError> {
+    same_length(rows, "weights", weights.len())?;
+    let bad = weights.enumerate().find(|(_, weight)| !(weight.is_finite() && *weight >= 0.0));
+    bad.map_or(Ok(()), |(row, value)| Err(InputError::Weight { row, value }))
+}
+
+/// Those rows with their weights and the names, all of which linfa's own resampling drops.
+pub fn select<F: Clone, T: AsTargets<Elem: Clone>>(
+    dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+    rows: &[usize],
+) -> Dataset<F, T::Elem, T::Ix> {
+    let weights = if dataset.weights.is_empty() {
+        Array1::zeros(0)
+    } else {
+        take(dataset.weights.view(), rows)
+    };
+    Dataset::new(take(dataset.records.view(), rows), take(dataset.targets.as_targets(), rows))
+        .with_weights(weights)
+        .with_feature_names(dataset.feature_names().to_vec())
+        .with_target_names(dataset.target_names().to_vec())
+}
+
+fn gather<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row].clone()).collect()
+}
+
+/// Always in standard layout, which some of linfa's estimators assume.
+pub(crate) fn take<A: Clone, I: RemoveAxis>(array: ArrayView<A, I>, rows: &[usize]) -> Array<A, I> {
+    let (mut shape, width) = (array.raw_dim(), array.shape()[1..].iter().product());
+    shape[0] = rows.len();
+    let entries = match array.as_slice() {
+        Some(values) if width == 1 => gather(values, rows),
+        contiguous => {
+            let mut entries = Vec::with_capacity(shape.size());
+            for &row in rows {
+                match contiguous {
+                    Some(values) => entries.extend_from_slice(&values[row * width..][..width]),
+                    None => entries.extend(array.index_axis(Axis(0), row).iter().cloned()),
+                }
+            }
+            entries
+        }
+    };
+    Array::from_shape_vec(shape, entries).expect("whole rows were copied")
+}

@@ -1,0 +1,4 @@
+mod bands;
+mod estimators;
+mod intervals;
+mod schemes;
