@@ -33,18 +33,20 @@ pub(crate) fn uniform(bound: usize, count: usize, generator: &mut Generator) -> 
 fn digits<const K: usize>(bound: u64, count: usize, generator: &mut Generator) -> Vec<usize> {
     let outcomes = bound.pow(K as u32);
     let (least_rest, mut local) = (outcomes.wrapping_neg() % outcomes, generator.clone());
-    let batch = |_| loop {
-        let mut rest = local.next_u64();
-        let digits: [usize; K] = std::array::from_fn(|_| {
-            let product = u128::from(rest) * u128::from(bound);
-            rest = product as u64;
-            (product >> 64) as usize
-        });
-        if rest >= least_rest {
-            return digits;
+    let mut batches = vec![[0; K]; count.div_ceil(K)];
+    for batch in &mut batches {
+        loop {
+            let mut rest = local.next_u64();
+            for digit in batch.iter_mut() {
+                let product = u128::from(rest) * u128::from(bound);
+                (*digit, rest) = ((product >> 64) as usize, product as u64);
+            }
+            if rest >= least_rest {
+                break;
+            }
         }
-    };
-    let mut draws = Vec::from_iter((0..count.div_ceil(K)).map(batch)).into_flattened();
+    }
+    let mut draws = batches.into_flattened();
     *generator = local;
     draws.truncate(count);
     draws

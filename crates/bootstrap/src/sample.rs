@@ -236,7 +236,17 @@ pub fn select<F: Clone, T: AsTargets<Elem: Clone>>(
 }
 
 fn gather<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| values[row].clone()).collect()
+    // Four at a time, which halves the cost of the loop around each load.
+    let (fours, rest) = rows.as_chunks::<4>();
+    let mut gathered = Vec::with_capacity(fours.len() + 1);
+    gathered.extend(
+        fours
+            .iter()
+            .map(|&[a, b, c, d]| [&values[a], &values[b], &values[c], &values[d]].map(T::clone)),
+    );
+    let mut gathered = gathered.into_flattened();
+    gathered.extend(rest.iter().map(|&row| values[row].clone()));
+    gathered
 }
 
 /// Always in standard layout, which some of linfa's estimators assume.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use mercer_kernels::{Budget, Features, FittedBasis, Form, Kernel, KernelError, Real, tiles};
+use mercer_kernels::{
+    Budget, Features, FittedBasis, Form, Kernel, KernelError, Metric, Real, tiles,
+};
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, s};
 
 use crate::params::Settings;
@@ -10,13 +12,16 @@ use crate::sample::{Rows, Sample};
 use crate::system::{Solution, System};
 use crate::{RidgeError, dual, primal};
 
+/// Up to here, a built-in kernel is computed faster than it is read back from memory.
+const CHEAP_COLUMNS: usize = 64;
+
 pub(crate) enum Stored<'a, F> {
     Gram(Lookup<F>, Option<bool>),
     Features(Lookup<f64>, Features<'a, F>),
 }
 
 impl<'a, F: Real> Stored<'a, F> {
-    /// `None` if it would take more than `bytes`, or the basis is sparse.
+    /// `None` if it would take more than `bytes`, or would save nothing.
     pub(crate) fn new(
         basis: &'a dyn FittedBasis<F>,
         sample: &Sample<F>,
@@ -29,6 +34,12 @@ impl<'a, F: Real> Stored<'a, F> {
             return Ok(None);
         }
         Ok(Some(match basis.form()? {
+            Form::Dual(kernel)
+                if kernel.metric() == Some(Metric::Euclidean)
+                    && points.ncols() <= CHEAP_COLUMNS =>
+            {
+                return Ok(None);
+            }
             Form::Dual(kernel) => Self::Gram(
                 Lookup(tiles(kernel, points.view(), points.view()).to_dense_symmetric(budget)?),
                 kernel.is_psd(),

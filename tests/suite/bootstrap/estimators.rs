@@ -372,10 +372,10 @@ fn probabilities_stay_with_their_class() {
 fn ridges_fast_paths_equal_separate_fits_on_the_same_draws() {
     fn check(
         table: &Table,
-        basis: impl Basis<f64, Rbf>,
+        basis: impl Basis<f64, Laplacian>,
         scheme: impl Scheme<Table> + KeepsRecords,
     ) {
-        let ridge = KernelRidge::params(Rbf::default()).lambda(0.1).basis(basis);
+        let ridge = KernelRidge::params(Laplacian::with_sigma(2.0)).lambda(0.1).basis(basis);
         let bootstrap = Bootstrap::params(ridge).scheme(scheme).replicates(300);
         let (shared, separate) =
             (bootstrap.fit(table).unwrap(), Fit::fit(&bootstrap, table).unwrap());
