@@ -92,7 +92,7 @@ fn scalar(
                 Ok([f64::from(lower <= truth && truth <= upper), upper - lower])
             }
             // A refusal counts as a miss.
-            Err(InputError::TooFewReplicates { .. }) => Ok([0.0; 2]),
+            Err(InputError::TooSkewed { .. }) => Ok([0.0; 2]),
             Err(error) => Err(error.into()),
         };
         methods.iter().map(score).collect()

@@ -118,3 +118,16 @@ fn a_bad_batch_leaves_the_sums_as_they_were() {
         "3 targets where 2",
     );
 }
+
+#[test]
+fn bases_that_agree_at_one_row_are_not_merged() {
+    let row = line(&[1.0], &[1.0]);
+    let sums = |seed| {
+        KernelRidge::params(Rbf::default())
+            .basis(Fourier::new(8).seed(seed))
+            .normal_equations(&row)
+            .unwrap()
+    };
+    assert_refused(sums(1).merge(&sums(2)), "different bases");
+    assert!(sums(1).merge(&sums(1)).is_ok());
+}

@@ -416,3 +416,23 @@ fn the_explicit_maps_serve_ridge() {
         1e-5,
     );
 }
+
+#[test]
+fn the_small_part_of_a_sum_keeps_its_features() {
+    let (table, test) = (wave(200, 1, 0.1, 1), wave(100, 1, 0.0, 2));
+    let ridge =
+        KernelRidge::params(1000.0 * Rbf::with_sigma(50.0) + Rbf::with_sigma(0.5)).lambda(0.1);
+    assert!(
+        rmse(&ridge.basis(Fourier::new(200)).fit(&table).unwrap().predict(&test), test.targets())
+            < 0.03
+    );
+}
+
+#[test]
+fn the_features_needed_are_judged_on_other_rows_and_beside_a_constant() {
+    let x = uniform(300, 8, 1);
+    assert_refused(features_needed(&Rbf::with_sigma(0.5), Nystroem::new, &x, 0.05, 1000), "still");
+    let lifted =
+        features_needed(&(Constant::new(1000.0) + Rbf::default()), Fourier::new, &x, 0.2, 10_000);
+    assert!(lifted.unwrap().features > 500);
+}

@@ -1,4 +1,5 @@
 use mercer::kernels::Basis;
+use mercer::kernels::points::Distinct;
 use mercer::kernels::testing::check_matrix;
 use mercer::ndarray::{Array1, ArrayView1};
 use mercer::prelude::*;
@@ -29,7 +30,8 @@ proptest! {
             let values = Array1::from_iter(centres.outer_iter().map(|centre| kernel.eval(x, centre)));
             values.mapv(|value| if values.iter().filter(|&&other| other > value).count() < k { value } else { 0.0 })
         };
-        let mean_square = centres.outer_iter().map(|x| thresholded(x).pow2().sum()).sum::<f64>() / centres.nrows() as f64;
+        let distinct = Distinct::among(table.records.view(), 0..table.nsamples()).firsts;
+        let mean_square = distinct.iter().map(|&row| thresholded(table.records.row(row)).pow2().sum()).sum::<f64>() / distinct.len() as f64;
         let expected = naive::feature_ridge(|x| (thresholded(x) / mean_square.sqrt()).to_vec(), &table, lambda, intercept, &at);
         for solver in [Solver::Auto, Solver::ConjugateGradient] {
             assert_close(&ridge.clone().solver(solver).fit(&table).unwrap().predict(&at), &expected, 1e-6);
@@ -87,6 +89,13 @@ fn many_rows_are_tuned_and_fitted_in_little_memory() {
         assert_eq!(tuned.choice().best.rows, 6000);
     }
     check(Knn::new(12));
-    check(Knn::new(12).centres(400));
+    check(Knn::new(12).centres(6000));
     check(Tapered::new(0.1));
+}
+
+#[test]
+fn a_single_neighbour_is_not_tuned_to_a_constant() {
+    let (table, test) = (wave(300, 1, 0.17, 1), wave(200, 1, 0.0, 2));
+    let tuned = KernelRidge::params(Rbf::default()).basis(Knn::new(1)).tuned().fit(&table).unwrap();
+    assert!(rmse(&tuned.predict(&test), test.targets()) < 0.15, "a constant's error is 0.7");
 }

@@ -62,6 +62,7 @@ impl<E: Ensemble> Bootstrap<E> {
     ///
     /// `probabilities` may be for either class, and for different ones in different replicates, as
     /// linfa-logistic's are. The predicted label, which must be the more probable, tells which.
+    /// A `class` that the model lacks can be noticed only if it predicts both of its own at `records`.
     pub fn probability_band<F: Float, L: PartialEq + Sync>(
         &self,
         records: &ArrayBase<impl Data<Elem = F>, Ix2>,

@@ -61,6 +61,14 @@ pub enum InputError {
         /// The replicates at hand.
         found: usize,
     },
+    /// BCa's corrections move an end beyond the most extreme replicates.
+    #[error(
+        "BCa's correction for skew puts an end beyond the replicates; draw about {needed}, lower the level, or use another method"
+    )]
+    TooSkewed {
+        /// Replicates that should be enough, with room for the correction to move.
+        needed: usize,
+    },
     /// There is nothing to fit.
     #[error("there are no rows with a positive weight")]
     NoRows,

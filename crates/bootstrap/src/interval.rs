@@ -143,6 +143,7 @@ impl Distribution {
         let variance = p * (1.0 - p) + slope * slope * below * (1.0 - below)
             - 2.0 * slope * (p.min(below) - p * below);
         quantile(&self.sorted, p, variance, level)
+            .map_err(|_| InputError::TooSkewed { needed: (5.0 / p.min(1.0 - p)) as usize })
     }
 }
 

@@ -54,6 +54,7 @@ mod replicates;
 mod sample;
 mod scheme;
 mod statistic;
+mod to_sample;
 
 pub use band::Band;
 pub use distribution::Distribution;
@@ -72,3 +73,4 @@ pub use replicates::Replicates;
 pub use sample::{Independent, Sample, Weighted, select, weighted_rows};
 pub use scheme::*;
 pub use statistic::{Statistic, Undefined};
+pub use to_sample::ToSample;

@@ -10,7 +10,7 @@ use crate::record::Record;
 use crate::statistic::checked;
 use crate::{
     BootstrapError, BootstrapParams, Ensemble, Failure, InputError, Of, PredictEnsemble,
-    Replicates, Sample, Statistic, Undefined,
+    Replicates, Statistic, ToSample, Undefined,
 };
 
 /// A model fitted to the data, and again to each of many resamples of it.
@@ -31,8 +31,8 @@ impl Bootstrap<()> {
     }
 
     /// A bootstrap of `sample`, to be ended by [`statistic`](BootstrapParams::statistic).
-    pub fn of<D: Sample>(sample: &D) -> BootstrapParams<Of<'_, D>> {
-        BootstrapParams::new(Of(sample)).replicates(9999)
+    pub fn of<D: ToSample>(sample: D) -> BootstrapParams<Of<D::Sample>> {
+        BootstrapParams::new(Of(sample.to_sample())).replicates(9999)
     }
 }
 

@@ -55,14 +55,8 @@ impl Default for Settings {
 }
 
 /// A sample in the place of an estimator.
-#[derive(Debug)]
-pub struct Of<'a, D>(pub(crate) &'a D);
-
-impl<D> Clone for Of<'_, D> {
-    fn clone(&self) -> Self {
-        Self(self.0)
-    }
-}
+#[derive(Debug, Clone)]
+pub struct Of<D>(pub(crate) D);
 
 impl<P> BootstrapParams<P> {
     pub(crate) fn new(subject: P) -> Self {
@@ -118,14 +112,14 @@ impl<P, S> BootstrapParams<P, S> {
     }
 }
 
-impl<D: Sample, S: Scheme<D>> BootstrapParams<Of<'_, D>, S> {
+impl<D: Sample, S: Scheme<D>> BootstrapParams<Of<D>, S> {
     /// Computes `statistic` on the sample and on each resample, of which it keeps nothing else.
     pub fn statistic<T: Statistic>(
         &self,
         statistic: impl Fn(&D) -> T + Sync,
     ) -> Result<Replicates, BootstrapError<Undefined>> {
         let BootstrapValidParams { subject, scheme, settings } = self.check_ref()?;
-        let draws = Draws::new(subject.0, scheme, settings)?;
+        let draws = Draws::new(&subject.0, scheme, settings)?;
         draws.check_weights(true)?;
         Replicates::draw(draws, settings.with_jackknife, statistic)
     }

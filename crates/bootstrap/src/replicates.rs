@@ -75,7 +75,9 @@ impl Replicates {
     /// Appends the replicates that follow these, with the result of drawing all at once.
     pub fn extend(&mut self, more: &Self) -> Result<(), InputError> {
         let record = self.record.followed_by(&more.record)?;
-        if self.estimate != more.estimate {
+        let jackknives = self.jackknife.as_ref().zip(more.jackknife.as_ref());
+        if self.estimate != more.estimate || jackknives.is_some_and(|(ours, theirs)| ours != theirs)
+        {
             return Err(InputError::OtherRun);
         }
         self.values.append(Axis(0), more.values()).map_err(|_| InputError::OtherRun)?;

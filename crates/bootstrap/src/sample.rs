@@ -6,10 +6,11 @@ use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records, TargetDim};
 use ndarray::{Array, Array1, ArrayBase, ArrayView, Axis, Data, Ix2, RemoveAxis};
 
 use crate::InputError;
+use crate::ToSample;
 
 /// Data with rows: a `Vec`, an array along its first axis, a `Dataset`, a pair of them whose rows
 /// go together, or a [`Weighted`] or [`Independent`] one.
-pub trait Sample: Sized + Sync {
+pub trait Sample: ToSample<Sample = Self> + Sized + Sync {
     /// What a residual scheme replaces; `Infallible` if there is nothing.
     type Targets;
 
@@ -101,7 +102,7 @@ impl<S: Sample> Weighted<S> {
     }
 }
 
-impl<S: Sample + Clone> Sample for Weighted<S> {
+impl<S: Sample> Sample for Weighted<S> {
     has_no_targets!();
 
     fn sizes(&self) -> Result<Vec<usize>, InputError> {
@@ -119,7 +120,7 @@ impl<S: Sample + Clone> Sample for Weighted<S> {
 
     fn reweighted(&self, factors: &[f64]) -> Option<Self> {
         Some(Self {
-            sample: self.sample.clone(),
+            sample: self.sample.to_sample(),
             weights: &self.weights * &ndarray::aview1(factors),
         })
     }

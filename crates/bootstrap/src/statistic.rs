@@ -8,7 +8,7 @@ use ndarray::{Array, Dimension};
 #[error("{0}")]
 pub struct Undefined(pub String);
 
-/// What a statistic may return: a float, or an array or `Vec` of them, perhaps in an `Option` or a
+/// What a statistic may return: a float, or a pair, an array or a `Vec` of them, perhaps in an `Option` or a
 /// `Result`. NaN, infinity, `None` and `Err` make a replicate fail.
 pub trait Statistic {
     /// `f32` or `f64`.
@@ -31,6 +31,14 @@ macro_rules! scalar {
 }
 
 scalar!(f32, f64);
+
+impl<F: Float> Statistic for (F, F) {
+    type Float = F;
+
+    fn numbers(self) -> Result<Vec<F>, Undefined> {
+        Ok(vec![self.0, self.1])
+    }
+}
 
 impl<F: Float> Statistic for Vec<F> {
     type Float = F;

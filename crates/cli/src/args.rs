@@ -159,7 +159,7 @@ pub struct IntervalArgs {
     /// The column, or the two columns, that the statistic takes
     #[arg(long, value_name = "A[,B]", value_delimiter = ',', required = true)]
     pub column: Vec<String>,
-    /// Of A: mean, median, quantile:P, std or variance. Of A,B: correlation, slope (of B on A), or the difference or ratio of their means
+    /// Of A: mean, median, quantile:P, std or variance. Of pairs A,B: correlation, slope (of B on A), or the difference or ratio of their means
     #[arg(long, default_value = "mean")]
     pub statistic: StatisticName,
     /// How the interval is made [default: bca, or percentile with --block]
@@ -171,9 +171,9 @@ pub struct IntervalArgs {
     /// Give one end only
     #[arg(long, value_enum)]
     pub bound: Option<BoundName>,
-    /// The number of resamples
-    #[arg(long, value_name = "B", default_value_t = 9999)]
-    pub replicates: usize,
+    /// The number of resamples [default: 9999, or more if bca needs them]
+    #[arg(long, value_name = "B")]
+    pub replicates: Option<usize>,
     /// Resample within each value of this column
     #[arg(long, value_name = "COL", group = "scheme")]
     pub strata: Option<String>,

@@ -14,6 +14,8 @@ const USEFUL_RANK: u64 = 2000;
 const MOST_LANDMARKS: u64 = 3000;
 /// What tuning takes per pair of landmarks, which is more than the fit does.
 const BYTES_PER_PAIR: u64 = 64;
+/// What a fit takes per landmark for a chunk of rows, which is the greater with few.
+const BYTES_PER_LANDMARK: u64 = 12_000;
 
 /// The value of `--basis`.
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +62,10 @@ impl BasisName {
             Self::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get())),
             Self::Auto => {
                 let (rows, limit) = (rows as u64, budget.limit());
-                let landmarks = (limit / BYTES_PER_PAIR).isqrt().clamp(1, MOST_LANDMARKS);
+                let landmarks = (limit / BYTES_PER_PAIR)
+                    .isqrt()
+                    .min(limit / BYTES_PER_LANDMARK)
+                    .clamp(1, MOST_LANDMARKS);
                 let is_affordable =
                     rows <= MOST_EXACT_ROWS && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit;
                 let has_few_monomials =

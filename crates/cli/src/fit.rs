@@ -70,7 +70,7 @@ fn kernels(args: &FitArgs) -> Result<Vec<AnyKernel>> {
         ensure!(args.sigma.is_none(), "--sigma applies only to {those}");
         ensure!(
             !matches!(args.basis, BasisName::Fourier(_)),
-            "--basis fourier applies only to {those}; try nystroem"
+            "--basis fourier applies only to {those}"
         );
     }
     ridge(&kernels[0], AnyBasis::Exact, args).check()?;

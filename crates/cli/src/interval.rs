@@ -1,7 +1,9 @@
 use std::io::{self, Write};
 
-use anyhow::{Context, Result, bail, ensure};
-use mercer::bootstrap::{Blocks, Groups, Interval, Rows, Scheme, Stratified};
+use anyhow::{Result, bail, ensure};
+use mercer::bootstrap::{
+    Blocks, Groups, InputError, Interval, Replicates, Rows, Scheme, Stratified,
+};
 use mercer::ndarray::Array2;
 use mercer::prelude::*;
 
@@ -12,6 +14,9 @@ use crate::table::Table;
 
 /// The resamples of each resample that give its standard error, where no formula does.
 const INNER_REPLICATES: usize = 50;
+
+/// The most replicates that are drawn without `--replicates`.
+const MOST_UNASKED: usize = 1_000_000;
 
 pub fn run(args: &IntervalArgs) -> Result<()> {
     let wanted = args.statistic.columns();
@@ -55,27 +60,25 @@ pub fn run(args: &IntervalArgs) -> Result<()> {
         "the statistic is undefined on these rows, as when a column is constant or there is one row"
     );
 
-    let bootstrap = Bootstrap::of(&rows)
-        .scheme(scheme(&table, args)?)
-        .replicates(args.replicates)
-        .seed(args.seed);
-    let bootstrap = if method == Method::Bca { bootstrap } else { bootstrap.without_jackknife() };
-    let is_studentised = method == Method::Studentised;
-    let replicates = with_progress(|observer| {
-        bootstrap.observer(observer).statistic(|rows| {
-            [
-                args.statistic.of(rows),
-                if is_studentised { standard_error(args.statistic, rows) } else { 0.0 },
-            ]
-        })
-    })?;
-    let distribution = replicates.studentised(0, 1)?;
-    let interval = match args.bound {
-        None => distribution.interval(method, args.level),
-        Some(BoundName::Lower) => distribution.lower_bound(method, args.level),
-        Some(BoundName::Upper) => distribution.upper_bound(method, args.level),
-    }
-    .context("no interval; try more --replicates or another --method")?;
+    let mut drawn = args.replicates.unwrap_or(9999);
+    let (replicates, distribution, interval) = loop {
+        let replicates = draw(&rows, scheme(&table, args)?, method, drawn, args)?;
+        let distribution = replicates.studentised(0, 1)?;
+        let interval = match args.bound {
+            None => distribution.interval(method, args.level),
+            Some(BoundName::Lower) => distribution.lower_bound(method, args.level),
+            Some(BoundName::Upper) => distribution.upper_bound(method, args.level),
+        };
+        match interval {
+            Err(InputError::TooSkewed { needed })
+                if args.replicates.is_none() && drawn < MOST_UNASKED =>
+            {
+                drawn = needed.min(MOST_UNASKED);
+                note!("the statistic is skewed, so drawing {drawn} replicates");
+            }
+            other => break (replicates, distribution, other?),
+        }
+    };
 
     let Interval {
         estimate,
@@ -88,11 +91,11 @@ pub fn run(args: &IntervalArgs) -> Result<()> {
     } = interval;
     let failed = replicates.failures().len();
     if let Some(first) = replicates.failures().first() {
-        note!("left out {} of {}: {}", failed, count(args.replicates, "replicate"), first.cause);
+        note!("left out {} of {}: {}", failed, count(drawn, "replicate"), first.cause);
     }
     if interval.is_degenerate {
         note!(
-            "the interval is degenerate: these rows are too few or too alike to show the uncertainty"
+            "the interval is degenerate: there are too few rows or too many ties to show the uncertainty"
         );
     }
     if let Some(path) = &args.plot {
@@ -112,12 +115,30 @@ pub fn run(args: &IntervalArgs) -> Result<()> {
     )?)
 }
 
+/// The statistic and, if the method needs it, its standard error.
+fn draw(
+    rows: &Array2<f64>,
+    scheme: impl Scheme<Array2<f64>>,
+    method: Method,
+    count: usize,
+    args: &IntervalArgs,
+) -> Result<Replicates> {
+    let bootstrap = Bootstrap::of(rows).scheme(scheme).replicates(count).seed(args.seed);
+    let bootstrap = if method == Method::Bca { bootstrap } else { bootstrap.without_jackknife() };
+    let error = |rows: &Array2<f64>| {
+        if method == Method::Studentised { standard_error(args.statistic, rows) } else { 0.0 }
+    };
+    Ok(with_progress(|observer| {
+        bootstrap.observer(observer).statistic(|rows| (args.statistic.of(rows), error(rows)))
+    })?)
+}
+
 fn scheme(table: &Table, args: &IntervalArgs) -> Result<Box<dyn Scheme<Array2<f64>>>> {
     let labels = |name: &str| {
         let cells = table.cells(table.column(name)?);
         match cells.clone().position(|cell| cell.is_empty() || cell == "?") {
             Some(row) => bail!(
-                "{}, column {name:?}: the cell is blank; fill it in or remove the row",
+                "{}, column {name:?}: the cell has no value; fill it in or remove the row",
                 table.locate(row)
             ),
             None => Ok(cells),

@@ -7,7 +7,7 @@ use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
 use linfa::traits::{FitWith, PredictInplace};
 use mercer_bootstrap::InputError;
 use mercer_kernels::{Basis, Features, FittedBasis, Form, Kernel, Real, points};
-use ndarray::{Array, Array2, ArrayBase, Data, Ix1, Ix2, s};
+use ndarray::{Array, Array2, ArrayBase, Axis, Data, Ix1, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ use crate::{KernelRidge, KernelRidgeParams, KernelRidgeValidParams, RidgeError};
 #[serde(bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned"))]
 pub struct NormalEquations<F: Real, K, B: Basis<F, K>, I = Ix1> {
     basis: Arc<B::Fitted>,
-    /// A row at which two bases are compared.
+    /// Rows at which two bases are compared.
     probe: Array2<F>,
     moments: Moments,
     settings: Settings,
@@ -88,7 +88,13 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
             whitens_each_row(&features(&basis)?),
             &settings,
         )?;
-        let probe = sample.points.view().slice(s![..1, ..]).to_owned();
+        let mut probe =
+            points::select(sample.points.view(), &points::sample(sample.points.count(), 16, 0));
+        // Fourier features of any frequencies agree at the mean, which a single row would be.
+        let beside = probe.mapv(|x| x + F::cast(1e-3) * (x.abs() + F::one()));
+        if basis.check_points(beside.view()).is_ok() {
+            probe.append(Axis(0), beside.view()).expect("the widths agree");
+        }
         Ok(Self {
             basis: Arc::new(basis),
             probe,
@@ -132,7 +138,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
                 side.features()?.functions(self.probe.view()).to_dense(self.settings.budget)?,
             )
         };
-        let is_alike = self.probe.dim() == other.probe.dim()
+        let is_alike = self.probe.ncols() == other.probe.ncols()
             && (self.basis.size(), self.moments.mean.len(), self.moments.is_whitened)
                 == (other.basis.size(), other.moments.mean.len(), other.moments.is_whitened);
         let is_same = is_alike && {

@@ -99,7 +99,7 @@ pub enum KernelError {
     NoSpread,
     /// A basis, a solver or a distance needs a positive semidefinite kernel, and this one is not.
     #[error(
-        "the kernel is not positive semidefinite, which this needs; change it, or fit ridge with the exact basis and the direct solver"
+        "the kernel is not positive semidefinite, which this needs; change it, or fit ridge on the exact basis"
     )]
     NotPsd,
     /// A basis cannot represent this kernel.
@@ -107,7 +107,7 @@ pub enum KernelError {
     Unsuited(&'static str),
     /// An explicit map would be too large.
     #[error(
-        "this map has {count:.0} features, and the memory budget holds {most}; lower the degree, or use a random basis"
+        "this map has {count:.0} features, and the memory budget holds {most}; ask for fewer, or for a lower degree"
     )]
     TooManyFeatures {
         /// The features that it would have.

@@ -27,19 +27,22 @@ const SAMPLE: usize = 1000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Knn {
     neighbours: usize,
-    centres: usize,
+    centres: Option<usize>,
     seed: u64,
 }
 
 impl Knn {
-    /// k neighbours, with every distinct training row as a centre.
+    /// k neighbours, among a random quarter of the distinct training rows, and at least 2k of them.
+    ///
+    /// With a centre at every row a fit could follow the noise, and a row held out of a resample or
+    /// of leave-one-out would keep a centre that nothing else informs.
     pub fn new(neighbours: usize) -> Self {
-        Self { neighbours, centres: usize::MAX, seed: 0 }
+        Self { neighbours, centres: None, seed: 0 }
     }
 
-    /// Takes at most so many rows as centres, at random. Fewer average over more noise.
+    /// Takes so many rows as centres, or all if there are fewer. Fewer average over more noise.
     pub fn centres(self, centres: usize) -> Self {
-        Self { centres, ..self }
+        Self { centres: Some(centres), ..self }
     }
 
     /// Fixes that draw. The default is 0.
@@ -57,8 +60,10 @@ impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Knn {
         x: ArrayView2<F>,
         budget: Budget,
     ) -> Result<Local<F, K>, KernelError> {
-        KernelError::require(self.centres > 0, "the number of centres", 0.0, "at least 1")?;
-        let mut rows = points::sample(x.nrows(), self.centres, self.seed);
+        let centres =
+            self.centres.unwrap_or((x.nrows() / 4).max(self.neighbours.saturating_mul(2)).max(1));
+        KernelError::require(centres > 0, "the number of centres", 0.0, "at least 1")?;
+        let mut rows = points::sample(x.nrows(), centres, self.seed);
         rows.sort_unstable();
         let local = Local::new(
             kernel.clone(),

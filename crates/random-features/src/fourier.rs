@@ -53,14 +53,17 @@ impl<F: Real, K: Kernel<F> + Spectral> Basis<F, K> for Fourier {
 
     fn fit(&self, kernel: &K, x: ArrayView2<F>, budget: Budget) -> Result<Waves<F>, KernelError> {
         let pairs = check_feature_count(self.features as f64, 12 * x.ncols(), budget)?.div_ceil(2);
-        let frequencies = draw(kernel, pairs, x.ncols(), self.orthogonal, self.seed)?;
+        let (frequencies, weights) = draw(kernel, pairs, x.ncols(), self.orthogonal, self.seed)?;
         let height = kernel.eval(x.row(0), x.row(0)).widen();
         if height < 0.0 {
             return Err(KernelError::NotPsd);
         }
         // Moving the origin turns each pair, which changes no inner product and keeps angles small.
         let turns = Directions::new(points::mean(x), &(frequencies / TAU))?;
-        Ok(Waves { turns, amplitude: F::cast((height / pairs as f64).sqrt()) })
+        let is_even = weights.iter().all(|&weight| weight == 1.0);
+        let factors = (!is_even)
+            .then(|| weights.iter().flat_map(|weight| [F::cast(weight.sqrt()); 2]).collect());
+        Ok(Waves { turns, amplitude: F::cast((height / pairs as f64).sqrt()), factors })
     }
 }
 
@@ -69,6 +72,8 @@ impl<F: Real, K: Kernel<F> + Spectral> Basis<F, K> for Fourier {
 pub struct Waves<F> {
     turns: Directions<F>,
     amplitude: F,
+    /// Where amplitudes differ, a further factor on each function.
+    factors: Option<Vec<F>>,
 }
 
 impl<F: Real> FittedBasis<F> for Waves<F> {
@@ -97,6 +102,11 @@ impl<F: Real> FittedBasis<F> for Waves<F> {
                 simd::cos_sin_turns(turns, self.amplitude, &mut whole);
                 out.copy_from_slice(&whole.as_flattened()[functions.start % 2..][..out.len()]);
             }
+            if let Some(factors) = &self.factors {
+                out.iter_mut()
+                    .zip(&factors[functions.clone()])
+                    .for_each(|(out, &factor)| *out *= factor);
+            }
         });
     }
 
@@ -105,6 +115,9 @@ impl<F: Real> FittedBasis<F> for Waves<F> {
     }
 
     fn check(&self) -> Result<(), KernelError> {
+        if self.factors.as_ref().is_some_and(|factors| factors.len() != self.size()) {
+            return Err(KernelError::Damaged);
+        }
         self.turns.check()
     }
 }

@@ -5,11 +5,13 @@ use mercer_kernels::{
 };
 use mercer_linalg::simd;
 use ndarray::{Array1, ArrayView2, ArrayViewMut2};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::Spectral;
 use crate::directions::Directions;
-use crate::spectral::draw;
+use crate::spectral::checked;
 
 /// A nonlinearity g of random projections: zⱼ(x) = g(uⱼ·x) / √D.
 ///
@@ -57,7 +59,11 @@ impl<F: Real, K: Spectral> Basis<F, K> for Projections {
 
     fn fit(&self, kernel: &K, x: ArrayView2<F>, budget: Budget) -> Result<Ridges<F>, KernelError> {
         let count = check_feature_count(self.features as f64, 24 * x.ncols(), budget)?;
-        let directions = draw(kernel, count, x.ncols(), false, self.seed)?;
+        let directions = checked(
+            kernel.frequencies(count, x.ncols(), &mut ChaCha8Rng::seed_from_u64(self.seed))?,
+            count,
+            x.ncols(),
+        )?;
         Ok(Ridges {
             shape: self.shape,
             directions: Directions::new(Array1::zeros(x.ncols()), &directions)?,

@@ -2,7 +2,7 @@
 
 use mercer_kernels::{Basis, Kernel, KernelError, Real, gram, points};
 use mercer_linalg::product;
-use ndarray::{ArrayBase, Data, Ix2};
+use ndarray::{Array2, ArrayBase, Data, Ix2};
 
 use crate::FeatureMap;
 
@@ -10,7 +10,8 @@ use crate::FeatureMap;
 const SAMPLE: usize = 1000;
 
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> FeatureMap<F, K, B> {
-    /// |K - ZZᵀ| / |K| in the Frobenius norm, on a fixed random sample of up to 1,000 rows.
+    /// |K - ZZᵀ| / |K| in the Frobenius norm, on a fixed random sample of up to 1,000 rows; or the
+    /// same after centring if that is larger, since a constant in K would hide the error in the rest.
     ///
     /// Nystroem is exact on its landmarks, so give it other rows if the training set is small.
     pub fn gram_error(
@@ -26,11 +27,19 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> FeatureMap<F, K, B> {
             points::select(records.view(), &points::sample(records.nrows(), SAMPLE, u64::MAX));
         let features = self.features::<f64>(sample.view())?;
         let exact = gram(&self.kernel, &sample)?.mapv(F::widen);
-        let norm =
-            |matrix: &ndarray::Array2<f64>| matrix.fold(0.0, |norm: f64, &entry| norm.hypot(entry));
-        let error = norm(&(product(features.view(), features.t()) - &exact));
-        Ok(if error == 0.0 { 0.0 } else { error / norm(&exact) })
+        let norm = |matrix: &Array2<f64>| matrix.fold(0.0, |norm: f64, &entry| norm.hypot(entry));
+        let (error, rounding) = (
+            product(features.view(), features.t()) - &exact,
+            F::epsilon().widen().sqrt() * norm(&exact),
+        );
+        let share = |error, exact| norm(error) / norm(exact).max(rounding).max(f64::MIN_POSITIVE);
+        Ok(share(&error, &exact).max(share(&centred(&error), &centred(&exact))))
     }
+}
+
+fn centred(matrix: &Array2<f64>) -> Array2<f64> {
+    let by_columns = matrix - points::mean(matrix.view());
+    &by_columns.t() - points::mean(by_columns.t())
 }
 
 /// A number of features, and the error that it gave.
@@ -45,6 +54,8 @@ pub struct Needed {
 
 /// About the fewest features, up to `most`, whose [`gram_error`](FeatureMap::gram_error) on
 /// `records` is within `wanted`. It doubles the number, and then narrows it to within a tenth.
+///
+/// The error is measured on up to half the rows, and the basis is fitted to the others.
 ///
 /// ```
 /// use mercer_kernels::Rbf;
@@ -64,10 +75,15 @@ pub fn features_needed<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
     most: usize,
 ) -> Result<Needed, KernelError> {
     KernelError::require(wanted > 0.0, "the wanted error", wanted, "positive")?;
+    let rows = points::sample(records.nrows(), records.nrows(), 0);
+    let (held_out, fitted) = rows.split_at(SAMPLE.min(rows.len() / 2));
+    let held_out =
+        points::select(records.view(), if held_out.is_empty() { fitted } else { held_out });
+    points::check(records.view(), None)?;
     let measure = |features| {
         let map =
-            FeatureMap::fit_rows(kernel, &basis(features), records.view(), 0..records.nrows())?;
-        Ok::<_, KernelError>(Needed { features, error: map.gram_error(records)? })
+            FeatureMap::fit_rows(kernel, &basis(features), records.view(), fitted.iter().copied())?;
+        Ok::<_, KernelError>(Needed { features, error: map.gram_error(&held_out)? })
     };
     let (mut too_few, mut enough) = (0, measure(most.min(16))?);
     while enough.error > wanted {

@@ -36,7 +36,7 @@ fn the_law_schools_match_scipy() {
         3.39, 3.3, 2.81, 3.03, 3.44, 3.07, 3.0, 3.43, 3.36, 3.13, 3.12, 2.74, 2.76, 2.88, 2.96
     ];
     let replicates =
-        Bootstrap::of(&(lsat, gpa)).replicates(200_000).statistic(correlation).unwrap();
+        Bootstrap::of((&lsat, gpa.view())).replicates(200_000).statistic(correlation).unwrap();
     for (method, ends) in [
         (Method::Percentile, [0.524, 0.948]),
         (Method::Basic, [0.605, 1.029]),

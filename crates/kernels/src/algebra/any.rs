@@ -55,7 +55,7 @@ macro_rules! any_kernel {
 
 any_kernel! {
     leaves: ChiSquared, Constant, Cosine, Laplacian, Linear, Matern, Periodic, Polynomial,
-        Precomputed, RationalQuadratic, Rbf, Sigmoid, Wendland;
+        RationalQuadratic, Rbf, Sigmoid, Wendland;
     of_one: Mapped { map }, Normalised {}, Power { exponent }, Scaled { factor };
     of_two: Product, Sum
 }

@@ -5,6 +5,7 @@ mod mapped;
 mod pair;
 mod pointwise;
 
+use std::borrow::Borrow;
 use std::ops::{Add, Mul};
 
 pub use any::AnyKernel;
@@ -41,8 +42,11 @@ pub trait Algebra: Sized {
     }
 
     /// The kernel after each column is divided by its own length scale.
-    fn with_length_scales(self, scales: impl IntoIterator<Item = f64>) -> Mapped<Self> {
-        Mapped { kernel: self, map: InputMap::LengthScales(Vec::from_iter(scales)) }
+    fn with_length_scales(self, scales: impl IntoIterator<Item: Borrow<f64>>) -> Mapped<Self> {
+        Mapped {
+            kernel: self,
+            map: InputMap::LengthScales(scales.into_iter().map(|scale| *scale.borrow()).collect()),
+        }
     }
 
     /// k(xA, x'A), where `matrix` has a row for each column of the data.
@@ -115,6 +119,6 @@ macro_rules! operators {
 
 operators!(
     AnyKernel, ChiSquared, Constant, Cosine, Custom<K>, Laplacian, Linear, Mapped<K>, Matern,
-    Normalised<K>, Periodic, Polynomial, Power<K>, Precomputed, Product<A, B>, RationalQuadratic,
+    Normalised<K>, Periodic, Polynomial, Power<K>, Product<A, B>, RationalQuadratic,
     Rbf, Scaled<K>, Sigmoid, Sum<A, B>, Wendland
 );

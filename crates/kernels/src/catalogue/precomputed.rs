@@ -1,4 +1,4 @@
-use mercer_linalg::{Budget, Real};
+use mercer_linalg::{Budget, Real, mirror_upper};
 use ndarray::{Array2, ArrayBase, ArrayView1, ArrayView2, Data, Ix2, s};
 use serde::{Deserialize, Serialize};
 
@@ -38,13 +38,18 @@ impl Precomputed {
         };
         match gram.indexed_iter().find(differs) {
             Some(((row, column), _)) => Err(KernelError::Asymmetric { row, column }),
-            None => numbered(gram.view(), |row| FIRST + row as f64),
+            None => {
+                let mut records = numbered(gram.view(), |row| FIRST + row as f64)?;
+                mirror_upper(records.slice_mut(s![.., 1..]));
+                Ok(records)
+            }
         }
     }
 
     /// The records of other objects, from their kernel values with each of those.
     ///
-    /// The value between two of them is unknown, so they can be predicted but not trained on.
+    /// The value between two of them is unknown, so they can be predicted but not trained on. It is
+    /// NaN, as is the value between the records of two different matrices.
     pub fn new_records<F: Real>(
         cross_gram: &ArrayBase<impl Data<Elem = F>, Ix2>,
     ) -> Result<Array2<F>, KernelError> {
@@ -65,10 +70,16 @@ fn numbered<F: Real>(
 
 impl<F: Real> Kernel<F> for Precomputed {
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
-        // The row of the lower number is read, which makes the kernel symmetric to the last bit.
-        let (row, number) = if x[0] < y[0] { (x.view(), y[0]) } else { (y.view(), x[0]) };
-        let column = Some((number.widen() - NEW) as usize).filter(|&column| column > 0);
-        column.and_then(|column| row.get(column)).map_or(F::nan(), |&value| value)
+        let read = |row: ArrayView1<F>, number: F| {
+            Some((number.widen() - NEW) as usize)
+                .filter(|&column| column > 0)
+                .and_then(|column| row.get(column).copied())
+        };
+        match (read(x, y[0]), read(y, x[0])) {
+            // Records of one matrix agree, so these are of two.
+            (Some(one), Some(other)) if one != other => F::nan(),
+            (one, other) => one.or(other).unwrap_or(F::nan()),
+        }
     }
 
     fn check_points(&self, points: ArrayView2<F>) -> Result<(), KernelError> {

@@ -4,27 +4,49 @@ use mercer_kernels::{
 use ndarray::{Array1, Array2};
 use rand::{Rng, RngCore};
 
-use super::Spectral;
+use super::{Spectral, Weighted};
 
-/// A mixture, in proportion to the parts' heights.
+/// Inside an `impl Spectral` that has `weighted`.
+macro_rules! frequencies {
+    () => {
+        fn frequencies(
+            &self,
+            count: usize,
+            columns: usize,
+            generator: &mut dyn RngCore,
+        ) -> Result<Array2<f64>, KernelError> {
+            Ok(self.weighted(count, columns, false, generator)?.0)
+        }
+    };
+}
+
+/// A mixture of the parts'.
 impl<A: Spectral + Kernel<f64>, B: Spectral + Kernel<f64>> Spectral for Sum<A, B> {
-    fn frequencies(
+    frequencies!();
+
+    fn weighted(
         &self,
         count: usize,
         columns: usize,
+        evenly: bool,
         generator: &mut dyn RngCore,
-    ) -> Result<Array2<f64>, KernelError> {
+    ) -> Result<Weighted, KernelError> {
         let origin = Array1::zeros(columns);
         let (a, b) =
             (self.0.eval(origin.view(), origin.view()), self.1.eval(origin.view(), origin.view()));
-        let mut mixed = self.0.frequencies(count, columns, generator)?;
-        let second = self.1.frequencies(count, columns, generator)?;
-        for (mut mixed, second) in mixed.rows_mut().into_iter().zip(second.rows()) {
-            if generator.r#gen::<f64>() * (a + b) < b {
-                mixed.assign(&second);
+        let share = b / (a + b).max(f64::MIN_POSITIVE);
+        let chance = if evenly { 0.5 } else { share };
+        let (mut mixed, mut weights) = self.0.weighted(count, columns, evenly, generator)?;
+        let (second, of_second) = self.1.weighted(count, columns, evenly, generator)?;
+        for k in 0..count {
+            if generator.r#gen::<f64>() < chance {
+                mixed.row_mut(k).assign(&second.row(k));
+                weights[k] = of_second[k] * share / chance;
+            } else {
+                weights[k] *= (1.0 - share) / (1.0 - chance);
             }
         }
-        Ok(mixed)
+        Ok((mixed, weights))
     }
 
     fn is_isotropic(&self) -> bool {
@@ -32,16 +54,25 @@ impl<A: Spectral + Kernel<f64>, B: Spectral + Kernel<f64>> Spectral for Sum<A, B
     }
 }
 
-/// The sum of a frequency from each part.
+/// A frequency of a product is the sum of one from each factor.
+fn times(a: Weighted, b: Weighted) -> Weighted {
+    (a.0 + b.0, a.1 * b.1)
+}
+
 impl<A: Spectral, B: Spectral> Spectral for Product<A, B> {
-    fn frequencies(
+    frequencies!();
+
+    fn weighted(
         &self,
         count: usize,
         columns: usize,
+        evenly: bool,
         generator: &mut dyn RngCore,
-    ) -> Result<Array2<f64>, KernelError> {
-        Ok(self.0.frequencies(count, columns, generator)?
-            + self.1.frequencies(count, columns, generator)?)
+    ) -> Result<Weighted, KernelError> {
+        Ok(times(
+            self.0.weighted(count, columns, evenly, generator)?,
+            self.1.weighted(count, columns, evenly, generator)?,
+        ))
     }
 
     fn is_isotropic(&self) -> bool {
@@ -50,15 +81,19 @@ impl<A: Spectral, B: Spectral> Spectral for Product<A, B> {
 }
 
 impl<K: Spectral> Spectral for Power<K> {
-    fn frequencies(
+    frequencies!();
+
+    fn weighted(
         &self,
         count: usize,
         columns: usize,
+        evenly: bool,
         generator: &mut dyn RngCore,
-    ) -> Result<Array2<f64>, KernelError> {
-        (0..self.exponent).try_fold(Array2::zeros((count, columns)), |sum, _| {
-            Ok(sum + self.kernel.frequencies(count, columns, generator)?)
-        })
+    ) -> Result<Weighted, KernelError> {
+        // Many uneven weights would multiply to almost nothing almost always.
+        let mut factor =
+            || self.kernel.weighted(count, columns, evenly && self.exponent <= 3, generator);
+        (1..self.exponent).try_fold(factor()?, |product, _| Ok(times(product, factor()?)))
     }
 
     fn is_isotropic(&self) -> bool {
@@ -68,29 +103,34 @@ impl<K: Spectral> Spectral for Power<K> {
 
 /// ω·(xA) = (Aω)·x.
 impl<K: Spectral> Spectral for Mapped<K> {
-    fn frequencies(
+    frequencies!();
+
+    fn weighted(
         &self,
         count: usize,
         columns: usize,
+        evenly: bool,
         generator: &mut dyn RngCore,
-    ) -> Result<Array2<f64>, KernelError> {
+    ) -> Result<Weighted, KernelError> {
         let inner = self.map.apply(Array2::<f64>::zeros((0, columns)).view()).ncols();
-        Ok(self
-            .map
-            .apply_transposed(self.kernel.frequencies(count, inner, generator)?.view(), columns))
+        let (frequencies, weights) = self.kernel.weighted(count, inner, evenly, generator)?;
+        Ok((self.map.apply_transposed(frequencies.view(), columns), weights))
     }
 }
 
 macro_rules! same_frequencies {
     ($($name:ident.$field:tt),*) => {$(
         impl<K: Spectral> Spectral for $name<K> {
-            fn frequencies(
+            frequencies!();
+
+            fn weighted(
                 &self,
                 count: usize,
                 columns: usize,
+                evenly: bool,
                 generator: &mut dyn RngCore,
-            ) -> Result<Array2<f64>, KernelError> {
-                self.$field.frequencies(count, columns, generator)
+            ) -> Result<Weighted, KernelError> {
+                self.$field.weighted(count, columns, evenly, generator)
             }
 
             fn is_isotropic(&self) -> bool {
@@ -122,15 +162,18 @@ fn spectral(kernel: &AnyKernel) -> Option<&dyn Spectral> {
 }
 
 impl Spectral for AnyKernel {
-    fn frequencies(
+    frequencies!();
+
+    fn weighted(
         &self,
         count: usize,
         columns: usize,
+        evenly: bool,
         generator: &mut dyn RngCore,
-    ) -> Result<Array2<f64>, KernelError> {
+    ) -> Result<Weighted, KernelError> {
         let kernel = spectral(self)
             .ok_or(KernelError::Unsuited("a kernel with a spectral density, such as RBF"))?;
-        kernel.frequencies(count, columns, generator)
+        kernel.weighted(count, columns, evenly, generator)
     }
 
     fn is_isotropic(&self) -> bool {
