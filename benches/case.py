@@ -24,6 +24,8 @@ class Settings:
     batches: int = 0
     kernel: str = "rbf"
     neighbours: int = 15
+    c: float = 1.0
+    epochs: int = 1
     memory: int | None = None
 
 
@@ -57,3 +59,8 @@ class Case:
         for _ in range(1, self.settings.repeats):
             timed()
         return timed()
+
+    def time_next(self, work: Callable[[], T]) -> T:
+        """The same for a second stage, which has a row of its own."""
+        print("next")
+        return self.time(work)

@@ -22,6 +22,7 @@ PYTHON = [sys.executable, "-m", "peers"]
 
 # Where only test errors can agree, Mercer's may exceed the peer's by this share.
 ERROR_TOLERANCE = 0.01
+LABEL_TOLERANCE = 0.001
 DISAGREE = "DISAGREE"
 
 R = TypeVar("R", bound=Row)
@@ -29,7 +30,8 @@ R = TypeVar("R", bound=Row)
 
 @dataclass(frozen=True)
 class Run:
-    seconds: float
+    seconds: list[float]
+    """The best time of each stage."""
     megabytes: float
     answer: Floats
 
@@ -42,12 +44,12 @@ def run(program: list[str], job: str, case: Case, threads: int) -> Run:
     output = subprocess.check_output(command, cwd=HERE, env=environment, text=True)
     times, _, status = output.partition("Name:")
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", status)
-    seconds = min(map(float, times.split()), default=0.0)
+    seconds = [min(map(float, stage.split()), default=0.0) for stage in times.split("next")]
     return Run(seconds, int(kibibytes) * 1024 / 1e6, case.load("answer"))
 
 
 def cost(side: Run) -> str:
-    return f"{side.seconds:.3g} s, {side.megabytes:,.0f} MB"
+    return f"{' + '.join(f'{stage:.3g}' for stage in side.seconds)} s, {side.megabytes:,.0f} MB"
 
 
 def rmse(predictions: Floats, truth: Floats) -> float:
@@ -67,9 +69,15 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
     if row.prepare:
         case.save(row.prepare.split(".")[1], run(MERCER, row.prepare, case, threads).answer)
     ours = run(MERCER, row.job, case, threads)
-    theirs = run(MERCER if row.rust_peer else PYTHON, row.rust_peer or row.job, case, threads)
+    theirs = run(
+        MERCER if row.peer.startswith("linfa") else PYTHON, row.peer_job or row.job, case, threads
+    )
 
-    if row.tolerance is None:
+    if row.labels:
+        our_error, their_error = (float(np.mean(side.answer != truth)) for side in (ours, theirs))
+        agrees = our_error <= their_error + LABEL_TOLERANCE
+        agreement = f"{our_error:.2%}, {their_error:.2%}"
+    elif row.tolerance is None:
         our_error, their_error = rmse(ours.answer, truth), rmse(theirs.answer, truth)
         agrees = our_error <= their_error * (1 + ERROR_TOLERANCE)
         agreement = f"RMSE {our_error:.4f}, {their_error:.4f}"
@@ -77,14 +85,19 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
         gap = np.abs(ours.answer - theirs.answer).max() / np.abs(theirs.answer).max()
         agrees, agreement = gap <= row.tolerance, f"to {gap:.0e}"
 
-    speedup, memory = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
-    targets = [verdict(f"{row.speedup}×", speedup >= row.speedup)] if row.speedup else []
+    speedups = [their / our for their, our in zip(theirs.seconds, ours.seconds, strict=True)]
+    memory, goals = ours.megabytes / theirs.megabytes, [row.speedup, row.next_speedup]
+    targets = [
+        verdict(f"{goal}×", ratio >= goal)
+        for goal, ratio in zip(goals, speedups, strict=False)
+        if goal
+    ]
     targets += [verdict(f"{row.memory:.1%}", memory <= row.memory)] if row.memory else []
     return [
         row.peer,
         cost(ours),
         cost(theirs),
-        f"{speedup:.1f}×",
+        ", ".join(f"{speedup:.1f}×" for speedup in speedups),
         f"{memory:.1%}",
         ", ".join(targets + within_limit(row, ours)),
         agreement if agrees else f"{DISAGREE}: {agreement}",

@@ -1,10 +1,20 @@
 """The rows of the benchmark: what is run, on what data, and what it should reach."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from case import Settings
-from tables import Source, first_column, generated, mapped, mnist, ripples, standardised
+from tables import (
+    Source,
+    adult,
+    first_column,
+    generated,
+    mapped,
+    mnist,
+    ripples,
+    standardised,
+    usps,
+)
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,8 @@ class Row:
     settings: Settings = field(default_factory=Settings)
     megabytes: float | None = None
     """The most memory that Mercer may take."""
+    labels: bool = False
+    """Whether the answers are labels."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +38,10 @@ class Race(Row):
     memory: float | None = None
     """The greatest ratio of Mercer's peak memory to the peer's."""
     peer: str = "scikit-learn"
-    rust_peer: str | None = None
-    """The peer's job, if it runs in the Rust program."""
+    peer_job: str | None = None
+    """The peer's job, if it has another name."""
+    next_speedup: float | None = None
+    """The same ratio for the job's second stage."""
     prepare: str | None = None
     """An untimed job of Mercer's whose answer both sides can load."""
     tolerance: float | None = 1e-8
@@ -41,7 +55,6 @@ class Solo(Row):
 
     error: float | None = None
     """The greatest test error: the RMSE, or the share of wrong labels."""
-    labels: bool = False
 
 
 GRAM = "RBF Gram, 10,000 × 32"
@@ -68,6 +81,12 @@ KERNELS = dict.fromkeys(
     "periodic": mapped(generated(10_000, 1), first_column),
 }
 
+SVMS = [
+    ("adult (σ 4, C 3)", adult(), Settings(gamma=1 / 32, c=3)),
+    ("usps (σ 8, C 10)", usps, Settings(gamma=1 / 128, c=10)),
+    ("mnist (σ 5, C 10)", mnist, Settings(repeats=1, gamma=1 / 50, c=10)),
+]
+
 RACES = [
     Race(GRAM, "kernels.gram", generated(10_000, 1), FIVE_TIMES, speedup=3),
     Race(
@@ -75,7 +94,7 @@ RACES = [
         "kernels.gram",
         generated(10_000, 1),
         peer="linfa-kernel",
-        rust_peer="kernels.linfa_gram",
+        peer_job="kernels.linfa_gram",
     ),
     *(
         Race(f"{name} Gram, 10,000 × 32", "kernels.gram", data, Settings(kernel=name), speedup=3)
@@ -86,13 +105,13 @@ RACES = [
             f"15-neighbour Gram, {rows:,} × {columns}",
             "kernels.graph",
             generated(rows, 1, columns),
-            Settings(repeats=1 if rust_peer else 3, gamma=0.5 / columns),
+            Settings(repeats=1 if peer_job else 3, gamma=0.5 / columns),
             speedup=2,
             peer=peer,
-            rust_peer=rust_peer,
+            peer_job=peer_job,
         )
         for rows, columns in [(100_000, 8), (20_000, 256)]
-        for peer, rust_peer in [("scikit-learn", None), ("linfa-kernel", "kernels.linfa_graph")]
+        for peer, peer_job in [("scikit-learn", None), ("linfa-kernel", "kernels.linfa_graph")]
     ),
     Race(
         "predict 10,000 rows from 10,000",
@@ -170,6 +189,41 @@ RACES = [
         )
         for name in ("Fourier", "Nystroem")
     ),
+    *(
+        Race(
+            f"SVM fit + predict, {name}",
+            "classifiers.svm",
+            data,
+            replace(settings, repeats=1 if peer != "intelex" else settings.repeats),
+            labels=True,
+            peer=peer,
+            peer_job=job,
+            speedup=goals[0],
+            next_speedup=goals[1],
+        )
+        for peer, job, goals in [
+            ("intelex", "classifiers.intelex_svm", (1, 1.5)),
+            ("scikit-learn", None, (None, None)),
+        ]
+        for name, data, settings in SVMS
+    ),
+    Race(
+        "SVM fit + predict, 10,000 rows of adult",
+        "classifiers.svm",
+        adult(10_000),
+        Settings(repeats=1, gamma=1 / 32, c=3),
+        labels=True,
+        peer="linfa-svm",
+        peer_job="classifiers.linfa_svm",
+    ),
+    Race(
+        "logistic on 2,000 landmarks, adult (σ 4, λ 0.1)",
+        "classifiers.logistic_loss",
+        adult(),
+        Settings(repeats=2, gamma=1 / 32, features=2000),
+        speedup=3,
+        tolerance=1e-5,
+    ),
 ]
 
 SOLOS = [
@@ -212,5 +266,53 @@ SOLOS = [
         Settings(repeats=1, gamma=1 / 50, lambdas=(0.01,)),
         error=0.013,
         labels=True,
+    ),
+    *(
+        Solo(
+            title,
+            f"classifiers.{job}",
+            data,
+            replace(settings, repeats=1),
+            labels=True,
+            error=error,
+        )
+        for title, job, data, settings, error in [
+            (
+                "averaged perceptron of degree 4, mnist, 1 epoch",
+                "perceptron",
+                mnist,
+                Settings(),
+                0.025,
+            ),
+            (
+                "averaged perceptron of degree 4, mnist, 5 epochs",
+                "perceptron",
+                mnist,
+                Settings(epochs=5),
+                0.02,
+            ),
+            (
+                "exact logistic, usps (σ 8, λ 0.01)",
+                "logistic",
+                usps,
+                Settings(gamma=1 / 128, lambdas=(0.01,)),
+                0.055,
+            ),
+            (
+                "ridge classifier on 500 Fourier features, adult",
+                "fourier_ridge",
+                adult(),
+                Settings(gamma=1 / 32, features=500),
+                0.145,
+            ),
+            (
+                "SVM on 500 Fourier features, adult",
+                "fourier_svm",
+                adult(),
+                Settings(gamma=1 / 32, features=500, c=3),
+                None,
+            ),
+            ("nearest neighbour, usps", "nearest", usps, Settings(), None),
+        ]
     ),
 ]

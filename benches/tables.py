@@ -80,3 +80,32 @@ def mnist(folder: Path | None) -> Data | None:
     x, y = read(folder / "mnist.train.csv.gz", "digit")
     test, truth = read(folder / "mnist.test.csv.gz", "digit")
     return x / 255, y, test / 255, truth
+
+
+def usps(folder: Path | None) -> Data | None:
+    if folder is None:
+        return None
+    return *read(folder / "usps.train.csv.gz", "digit"), *read(folder / "usps.test.csv.gz", "digit")
+
+
+def adult(rows: int | None = None) -> Source:
+    """Numbers standardised, and text one-hot."""
+
+    def make(folder: Path | None) -> Data | None:
+        if folder is None:
+            return None
+        train, test = (
+            np.loadtxt(folder / f"adult.{part}.csv", str, delimiter=",", skiprows=1)
+            for part in ("train", "test")
+        )
+        count, table, columns = len(train[:rows]), np.vstack([train[:rows], test]), []
+        for cells in table.T[:-1]:
+            if cells[0].isdigit():
+                values = cells.astype(float)
+                columns.append((values - values[:count].mean()) / values[:count].std())
+            else:
+                columns.extend((cells == level).astype(float) for level in np.unique(cells[:count]))
+        x, y = np.column_stack(columns), (table[:, -1] == ">50K").astype(float)
+        return x[:count], y[:count], x[count:], y[count:]
+
+    return make

@@ -20,8 +20,14 @@
 
 pub use linfa;
 pub use mercer_bootstrap as bootstrap;
+pub use mercer_compose as compose;
+pub use mercer_kernel_logistic as logistic;
+pub use mercer_kernel_neighbors as neighbors;
+pub use mercer_kernel_perceptron as perceptron;
 pub use mercer_kernel_ridge as ridge;
+pub use mercer_kernel_svm as svm;
 pub use mercer_kernels as kernels;
+pub use mercer_machine::MachineError;
 #[cfg(feature = "plot")]
 pub use mercer_plot as plot;
 pub use mercer_random_features as features;
@@ -35,15 +41,22 @@ pub mod prelude {
     };
 
     pub use crate::bootstrap::{Band, Bootstrap, Method, Observer};
+    pub use crate::compose::{
+        Calibrated, ClassWeights, Classifier, Folds, Search, squared_error, zero_one,
+    };
     pub use crate::features::{FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::{
         Algebra, Budget, ChiSquared, Constant, Cosine, Custom, Exact, Kernel, Knn, Laplacian,
         Linear, Matern, Periodic, Polynomial, Precomputed, RationalQuadratic, Rbf, Sigmoid,
         Tapered, Threshold, Wendland, cross_gram, gram, median_distance, sparse_gram,
     };
+    pub use crate::logistic::KernelLogistic;
+    pub use crate::neighbors::{KernelNeighbors, KernelNeighborsRegressor};
+    pub use crate::perceptron::{KernelPerceptron, Predictor};
     #[cfg(feature = "plot")]
     pub use crate::plot::{Panels, Plot};
     pub use crate::ridge::{KernelRidge, Solver};
+    pub use crate::svm::{KernelSvm, KernelSvr};
 }
 
 /// The manual's code, compiled and run with the tests.

@@ -1,6 +1,7 @@
 //! Runs one job of the benchmark on the data in a folder; `compare.py` starts it and reads its answer.
 
 mod bootstrap;
+mod classifiers;
 mod kernels;
 mod ridge;
 
@@ -24,6 +25,8 @@ struct Case {
     batches: u64,
     kernel: String,
     neighbours: usize,
+    c: f64,
+    epochs: usize,
     memory: Option<u64>,
 }
 
@@ -45,6 +48,12 @@ impl Case {
         }
         timed()
     }
+
+    /// The same for a second stage, which has a row of its own.
+    fn time_next<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        println!("next");
+        self.time(work)
+    }
 }
 
 fn main() -> Result<()> {
@@ -57,6 +66,7 @@ fn main() -> Result<()> {
     };
     let answer = match job.split_once('.') {
         Some(("bootstrap", job)) => bootstrap::run(job, &case)?,
+        Some(("classifiers", job)) => classifiers::run(job, &case)?,
         Some(("kernels", job)) => kernels::run(job, &case)?,
         Some(("ridge", job)) => ridge::run(job, &case)?,
         _ => bail!("there is no job {job:?}"),

@@ -11,7 +11,7 @@ fn table() -> Table {
     wave(40, 3, 0.2, 1)
 }
 
-fn reloaded<M: Serialize + DeserializeOwned>(model: &M) -> M {
+pub fn reloaded<M: Serialize + DeserializeOwned>(model: &M) -> M {
     serde_json::from_str(&serde_json::to_string(model).unwrap()).unwrap()
 }
 
@@ -151,3 +151,9 @@ conforms!(
         .lambda(0.1)
         .basis(Tapered::new(2.0))
 );
+conforms!(svr, KernelSvr::params(Rbf::default()).c(10.0).tolerance(1e-6));
+conforms!(
+    fourier_svr,
+    KernelSvr::params(Rbf::default()).c(10.0).tolerance(1e-5).basis(Fourier::new(128))
+);
+conforms!(neighbors_regressor, KernelNeighborsRegressor::params(Rbf::default().on_columns([0])), one_row: "neighbours is 5");

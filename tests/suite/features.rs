@@ -354,13 +354,20 @@ fn what_a_basis_cannot_do_is_named() {
 fn the_gram_error_is_measured_and_the_needed_features_found() {
     let (x, kernel) = (uniform(60, 4, 1), Rbf::default());
     let exact = naive::gram(&kernel, &x, &x);
-    let by_hand = ((approximation(kernel, Fourier::new(50), &x) - &exact).pow2().sum()
-        / exact.pow2().sum())
-    .sqrt();
-    assert!((map(kernel, Fourier::new(50), &x).gram_error(&x).unwrap() - by_hand).abs() < 1e-12);
+    // Here the centred error is the larger.
+    let centring = Array2::<f64>::eye(60) - 1.0 / 60.0;
+    let size = |matrix: &Array2<f64>| centring.dot(matrix).dot(&centring).pow2().sum();
+    let square = |basis| size(&(approximation(kernel, basis, &x) - &exact)) / size(&exact);
+    assert!(
+        (map(kernel, Fourier::new(50), &x).gram_error(&x).unwrap()
+            - square(Fourier::new(50)).sqrt())
+        .abs()
+            < 1e-12
+    );
 
-    // By the variance of an entry, an error e needs about this over e² features.
-    let per_feature = (1.0 - exact.pow2()).pow2().sum() / exact.pow2().sum();
+    // The squared error falls as 1/D, so an error e needs about this over e² features.
+    let per_feature =
+        (0..50).map(|seed| square(Fourier::new(50).independent().seed(seed))).sum::<f64>();
     let needed = features_needed(
         &kernel,
         |features| Fourier::new(features).independent(),

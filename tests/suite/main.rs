@@ -3,6 +3,7 @@
 mod algebra;
 mod batches;
 mod bootstrap;
+mod classifiers;
 mod conformance;
 mod feature_space;
 mod features;

@@ -73,19 +73,34 @@ impl<E: Ensemble> Bootstrap<E> {
     where
         E::Model: PredictInplace<Array2<F>, Array1<L>>,
     {
-        self.pointwise(records.view(), level, |x| {
-            let of_class = |member| -> Array1<F> {
-                let model = self.models.member(member);
-                let labels: Array1<L> = model.predict(x);
-                let oriented = |(p, label): (F, &L)| {
-                    if (label == class) == (p >= F::cast(0.5)) { p } else { F::one() - p }
-                };
-                probabilities(&model, x).into_iter().zip(&labels).map(oriented).collect()
+        let labels: Array1<L> = self
+            .estimate()
+            .predict(&self.check_records(records.view()).map(|()| records.to_owned())?);
+        let mut others = labels.iter().filter(|&label| label != class);
+        if others.next().is_some_and(|first| others.any(|label| label != first)) {
+            return Err(InputError::Unsuited(
+                "the model predicts two labels other than that class; give one of its two classes",
+            ));
+        }
+        self.band_of(records, level, |model, x| -> Array1<F> {
+            let labels: Array1<L> = model.predict(x);
+            let oriented = |(p, label): (F, &L)| {
+                if (label == class) == (p >= F::cast(0.5)) { p } else { F::one() - p }
             };
-            let all: Vec<_> = (0..self.models.members()).into_par_iter().map(of_class).collect();
-            ndarray::stack(Axis(1), &Vec::from_iter(all.iter().map(Array1::view))).map_err(|_| {
-                InputError::Unsuited("each model must give a probability for each row")
-            })
+            probabilities(model, x).into_iter().zip(&labels).map(oriented).collect()
+        })
+    }
+
+    /// The pointwise band for any `curve` of a model, such as a classifier's scores.
+    pub fn band_of<F: Float, Y: Float, I: Dimension<Larger: ndarray::RemoveAxis>>(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+        level: f64,
+        curve: impl Fn(&E::Model, &Array2<F>) -> Array<Y, I> + Sync,
+    ) -> Result<Band<Y, I>, InputError> {
+        self.pointwise(records.view(), level, |x| {
+            let all: Vec<_> = (0..self.models.members()).into_par_iter().map(|member| curve(&self.models.member(member), x)).collect();
+            ndarray::stack(Axis(all[0].ndim()), &Vec::from_iter(all.iter().map(Array::view))).map_err(|_| InputError::Unsuited("the replicates' curves differ in shape, as when one lacks a class; draw them by strata"))
         })
     }
 

@@ -2,12 +2,12 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use crate::params::Settings;
 use crate::random::generator;
 use crate::record::{Record, digest};
-use crate::{BootstrapError, Draw, Failure, InputError, Plan, Population, Sample, Scheme, Unit};
+use crate::{
+    BootstrapError, Draw, Failure, InputError, Plan, Population, Sample, Scheme, Unit, in_workers,
+};
 
 /// The resamples of one bootstrap, as a [`SharedFit`](crate::SharedFit) estimator receives them.
 pub struct Draws<'a, D: Sample> {
@@ -106,8 +106,11 @@ impl<'a, D: Sample> Draws<'a, D> {
         }
     }
 
-    pub(crate) fn realise(&self, draw: Draw<D>) -> D {
-        match draw {
+    pub(crate) fn resample(&self, number: usize) -> D {
+        if let [(Plan { is_plain: true, .. }, rows)] = &self.plans[..] {
+            return self.data().resample(rows.len(), &mut generator(self.record.seed, number));
+        }
+        match self.draw(number) {
             Draw::Rows(rows) => self.data().select(&rows),
             Draw::Weights(factors) => {
                 self.data().reweighted(&factors).expect("weights were checked")
@@ -135,43 +138,30 @@ impl<'a, D: Sample> Draws<'a, D> {
         if answer.is_break() { Err(BootstrapError::Cancelled) } else { Ok(()) }
     }
 
-    /// Calls `fit` on each resample, at most `at_once` at a time. The results of those that do not
+    /// Calls `fit` on each replicate's number, at most `at_once` at a time. The results of those that do not
     /// fail come in order.
     pub fn fit_each<T: Send, E: Send + Display>(
         &mut self,
         at_once: usize,
-        fit: impl Fn(&Self, Draw<D>) -> Result<T, E> + Sync,
+        fit: impl Fn(&Self, usize) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, BootstrapError<E>> {
-        // A fixed number of workers bounds the memory. Plain work stealing would start a new
-        // replicate whenever one waits for its own parallel parts.
         let (numbers, most) = (self.numbers(), self.record.most_failures());
-        let [next, done, failed] = [numbers.start, 0, 0].map(AtomicUsize::new);
-        let cancelled = AtomicBool::new(false);
-        let worker = |_| {
-            let mut results = Vec::new();
-            while !cancelled.load(Relaxed) && failed.load(Relaxed) <= most {
-                let number = next.fetch_add(1, Relaxed);
-                if number >= numbers.end {
-                    break;
-                }
-                let result = fit(self, self.draw(number));
-                failed.fetch_add(usize::from(result.is_err()), Relaxed);
-                cancelled
-                    .fetch_or(self.report::<E>(done.fetch_add(1, Relaxed) + 1).is_err(), Relaxed);
-                results.push((number, result));
-            }
-            results
-        };
-        let workers = at_once.clamp(1, rayon::current_num_threads());
-        let mut results: Vec<_> = (0..workers).into_par_iter().flat_map_iter(worker).collect();
+        let (done, failed, cancelled) =
+            (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let should_stop = || cancelled.load(Relaxed) || failed.load(Relaxed) > most;
+        let results = in_workers(numbers.clone(), at_once, should_stop, |number| {
+            let result = fit(self, number);
+            failed.fetch_add(usize::from(result.is_err()), Relaxed);
+            cancelled.fetch_or(self.report::<E>(done.fetch_add(1, Relaxed) + 1).is_err(), Relaxed);
+            result
+        });
         if cancelled.into_inner() {
             return Err(BootstrapError::Cancelled);
         }
 
-        results.sort_unstable_by_key(|(number, _)| *number);
         let (is_too_many, mut fits) =
             (failed.into_inner() > most, Vec::with_capacity(results.len()));
-        for (replicate, result) in results {
+        for (replicate, result) in numbers.clone().zip(results) {
             match result {
                 Ok(fit) => fits.push(fit),
                 Err(cause) if is_too_many => {

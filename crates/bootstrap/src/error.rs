@@ -120,7 +120,8 @@ pub enum InputError {
 }
 
 impl InputError {
-    pub(crate) fn require(
+    /// `Ok` if the parameter meets its requirement.
+    pub fn require(
         met: bool,
         name: &'static str,
         value: f64,

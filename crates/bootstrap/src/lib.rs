@@ -55,6 +55,7 @@ mod sample;
 mod scheme;
 mod statistic;
 mod to_sample;
+mod workers;
 
 pub use band::Band;
 pub use distribution::Distribution;
@@ -70,7 +71,8 @@ pub use rand;
 pub use random::{Generator, draw_rows};
 pub use record::Failure;
 pub use replicates::Replicates;
-pub use sample::{Independent, Sample, Weighted, select, weighted_rows};
+pub use sample::{Independent, Sample, Weighted, owned, select, weighted_rows};
 pub use scheme::*;
 pub use statistic::{Statistic, Undefined};
 pub use to_sample::ToSample;
+pub use workers::in_workers;

@@ -20,33 +20,48 @@ pub fn draw_rows(rows: usize, seed: u64, replicate: usize) -> Vec<usize> {
 
 /// `count` independent draws from `0..bound`.
 pub(crate) fn uniform(bound: usize, count: usize, generator: &mut Generator) -> Vec<usize> {
+    map_uniform(bound, count, generator, |draw| draw)
+}
+
+/// `pick` of each of those draws.
+pub(crate) fn map_uniform<T: Clone>(
+    bound: usize,
+    count: usize,
+    generator: &mut Generator,
+    pick: impl Fn(usize) -> T,
+) -> Vec<T> {
     match bound as u64 {
         0 => Vec::new(),
-        bound @ ..0x8000 => digits::<4>(bound, count, generator),
-        bound @ ..0x4000_0000 => digits::<2>(bound, count, generator),
-        bound => digits::<1>(bound, count, generator),
+        bound @ ..0x8000 => digits::<4, T>(bound, count, generator, pick),
+        bound @ ..0x4000_0000 => digits::<2, T>(bound, count, generator, pick),
+        bound => digits::<1, T>(bound, count, generator, pick),
     }
 }
 
 /// Reads a random word as a fraction, and takes its first `K` digits in base `bound`. Rejecting by
 /// what is left makes them exactly uniform (Brackett-Rozinsky and Lemire).
-fn digits<const K: usize>(bound: u64, count: usize, generator: &mut Generator) -> Vec<usize> {
+fn digits<const K: usize, T: Clone>(
+    bound: u64,
+    count: usize,
+    generator: &mut Generator,
+    pick: impl Fn(usize) -> T,
+) -> Vec<T> {
     let outcomes = bound.pow(K as u32);
+    // A copy can stay in registers.
     let (least_rest, mut local) = (outcomes.wrapping_neg() % outcomes, generator.clone());
-    let mut batches = vec![[0; K]; count.div_ceil(K)];
-    for batch in &mut batches {
+    let mut draws = vec![pick(0); count.next_multiple_of(K)];
+    for batch in draws.as_chunks_mut::<K>().0 {
         loop {
             let mut rest = local.next_u64();
-            for digit in batch.iter_mut() {
+            for draw in batch.iter_mut() {
                 let product = u128::from(rest) * u128::from(bound);
-                (*digit, rest) = ((product >> 64) as usize, product as u64);
+                (*draw, rest) = (pick((product >> 64) as usize), product as u64);
             }
             if rest >= least_rest {
                 break;
             }
         }
     }
-    let mut draws = batches.into_flattened();
     *generator = local;
     draws.truncate(count);
     draws

@@ -7,13 +7,12 @@ use linfa::traits::Fit;
 use linfa::{Float, ParamGuard};
 use ndarray::{Array, Array2, ArrayBase, Data, Ix2};
 
-use crate::model::check_finite;
 use crate::params::Settings;
 use crate::record::digest;
 use crate::statistic::widen;
 use crate::{
     Bootstrap, BootstrapError, BootstrapParams, BootstrapValidParams, Draws, InputError,
-    KeepsRecords, Replicates, Scheme, SharedFit, Statistic, Undefined, select, weighted_rows,
+    KeepsRecords, Replicates, Scheme, SharedFit, Statistic, Undefined, owned,
 };
 
 impl<F, D, T, P, S, E> Fit<ArrayBase<D, Ix2>, T, BootstrapError<E>> for BootstrapValidParams<P, S>
@@ -36,8 +35,8 @@ where
         draws.check_weights(false)?;
         // First and alone, so that bad parameters fail once.
         let mut models = vec![self.subject.fit(draws.data()).map_err(BootstrapError::Fit)?];
-        models.extend(draws.fit_each(usize::MAX, |draws, draw| {
-            refit(&self.subject, draws.data(), &draws.realise(draw))
+        models.extend(draws.fit_each(usize::MAX, |draws, number| {
+            refit(&self.subject, draws.data(), &draws.resample(number))
         })?);
         Ok(Bootstrap::new(models, data.records.ncols(), draws.record))
     }
@@ -88,14 +87,6 @@ impl<P: SharedFit, S: KeepsRecords> BootstrapParams<P, S> {
         let models = params.subject.fit_shared(&data, &mut draws)?;
         Ok(Bootstrap::new(models, data.records.ncols(), draws.record))
     }
-}
-
-pub(crate) fn owned<F: Float, T: AsTargets<Elem: Clone>>(
-    dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
-) -> Result<Dataset<F, T::Elem, T::Ix>, InputError> {
-    weighted_rows(dataset)?;
-    check_finite(dataset.records.view())?;
-    Ok(select(dataset, &Vec::from_iter(0..dataset.records.nrows())))
 }
 
 /// Draws whose digest covers the records too.

@@ -42,8 +42,8 @@ impl Replicates {
         // First and alone, so that bad parameters fail once.
         let estimate = checked(statistic(draws.data()), None).map_err(BootstrapError::Fit)?;
         let width = estimate.len();
-        let values = draws.fit_each(usize::MAX, |draws, draw| {
-            checked(statistic(&draws.realise(draw)), Some(width))
+        let values = draws.fit_each(usize::MAX, |draws, number| {
+            checked(statistic(&draws.resample(number)), Some(width))
         })?;
         let on_rows =
             |rows: &[usize]| checked(statistic(&draws.data().select(rows)), Some(width)).ok();

@@ -2,11 +2,14 @@
 
 use std::convert::Infallible;
 
+use linfa::Float;
 use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records, TargetDim};
 use ndarray::{Array, Array1, ArrayBase, ArrayView, Axis, Data, Ix2, RemoveAxis};
 
-use crate::InputError;
 use crate::ToSample;
+use crate::model::check_finite;
+use crate::random::map_uniform;
+use crate::{Generator, InputError};
 
 /// Data with rows: a `Vec`, an array along its first axis, a `Dataset`, a pair of them whose rows
 /// go together, or a [`Weighted`] or [`Independent`] one.
@@ -19,6 +22,12 @@ pub trait Sample: ToSample<Sample = Self> + Sized + Sync {
 
     /// These rows, counted through the parts in turn.
     fn select(&self, rows: &[usize]) -> Self;
+
+    /// All of its `rows` drawn with replacement. Overriding it saves only the list of their numbers.
+    #[doc(hidden)]
+    fn resample(&self, rows: usize, generator: &mut Generator) -> Self {
+        self.select(&map_uniform(rows, rows, generator, |row| row))
+    }
 
     /// Whether a row counts. One of weight 0 does not.
     fn counts(&self, _row: usize) -> bool {
@@ -54,6 +63,10 @@ impl<T: Clone + Sync> Sample for Vec<T> {
     fn select(&self, rows: &[usize]) -> Self {
         gather(self, rows)
     }
+
+    fn resample(&self, rows: usize, generator: &mut Generator) -> Self {
+        redraw(&self[..rows], generator)
+    }
 }
 
 impl<T: Clone + Sync, I: RemoveAxis> Sample for Array<T, I> {
@@ -65,6 +78,14 @@ impl<T: Clone + Sync, I: RemoveAxis> Sample for Array<T, I> {
 
     fn select(&self, rows: &[usize]) -> Self {
         take(self.view(), rows)
+    }
+
+    fn resample(&self, rows: usize, generator: &mut Generator) -> Self {
+        match self.as_slice().filter(|values| values.len() == rows) {
+            Some(values) => Array::from_shape_vec(self.raw_dim(), redraw(values, generator))
+                .expect("as many values"),
+            None => take(self.view(), &map_uniform(rows, rows, generator, |row| row)),
+        }
     }
 }
 
@@ -220,6 +241,15 @@ fn check_weights(
     bad.map_or(Ok(()), |(row, value)| Err(InputError::Weight { row, value }))
 }
 
+/// A checked copy of a dataset, in standard layout.
+pub fn owned<F: Float, T: AsTargets<Elem: Clone>>(
+    dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+) -> Result<Dataset<F, T::Elem, T::Ix>, InputError> {
+    weighted_rows(dataset)?;
+    check_finite(dataset.records.view())?;
+    Ok(select(dataset, &Vec::from_iter(0..dataset.records.nrows())))
+}
+
 /// Those rows with their weights and the names, all of which linfa's own resampling drops.
 pub fn select<F: Clone, T: AsTargets<Elem: Clone>>(
     dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
@@ -236,18 +266,12 @@ pub fn select<F: Clone, T: AsTargets<Elem: Clone>>(
         .with_target_names(dataset.target_names().to_vec())
 }
 
+fn redraw<T: Clone>(values: &[T], generator: &mut Generator) -> Vec<T> {
+    map_uniform(values.len(), values.len(), generator, move |row| values[row].clone())
+}
+
 fn gather<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
-    // Four at a time, which halves the cost of the loop around each load.
-    let (fours, rest) = rows.as_chunks::<4>();
-    let mut gathered = Vec::with_capacity(fours.len() + 1);
-    gathered.extend(
-        fours
-            .iter()
-            .map(|&[a, b, c, d]| [&values[a], &values[b], &values[c], &values[d]].map(T::clone)),
-    );
-    let mut gathered = gathered.into_flattened();
-    gathered.extend(rest.iter().map(|&row| values[row].clone()));
-    gathered
+    rows.iter().map(|&row| values[row].clone()).collect()
 }
 
 /// Always in standard layout, which some of linfa's estimators assume.

@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
   mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
+  mercer fit train.csv --target species --model svm --out species.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer score price.mercer test.csv
   mercer interval trial.csv --column dose,response --statistic correlation";
@@ -57,6 +58,9 @@ pub struct FitArgs {
     /// The estimator
     #[arg(long, value_enum, default_value_t = ModelName::Ridge)]
     pub model: ModelName,
+    /// Whether the target is a class or a quantity [default: by the model, or else by the target]
+    #[arg(long, value_enum)]
+    pub task: Option<Task>,
     /// The kernel
     #[arg(long, value_enum, default_value_t = KernelName::Rbf)]
     pub kernel: KernelName,
@@ -66,9 +70,21 @@ pub struct FitArgs {
     /// The degree of polynomial
     #[arg(long, value_name = "K")]
     pub degree: Option<u32>,
-    /// The ridge penalty, 0 or more
+    /// The penalty of ridge or logistic
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
+    /// The cost of errors for svm or svr
+    #[arg(long, value_name = "C")]
+    pub c: Option<f64>,
+    /// The error that is free for svr [default: a tenth of the target's standard deviation]
+    #[arg(long, value_name = "E")]
+    pub epsilon: Option<f64>,
+    /// The neighbours of knn
+    #[arg(long, value_name = "K")]
+    pub neighbors: Option<usize>,
+    /// The most passes of perceptron [default: 10]
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<usize>,
     /// How the kernel is represented: auto, exact, fourier:D, nystroem:M or knn:K
     #[arg(long, default_value = "auto")]
     pub basis: BasisName,
@@ -89,10 +105,26 @@ pub struct FitArgs {
     pub memory: Option<ByteSize>,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ModelName {
-    /// Kernel ridge regression
+    /// Kernel ridge; a classifier if the target is text
     Ridge,
+    /// The averaged perceptron
+    Perceptron,
+    /// Logistic regression
+    Logistic,
+    /// A support vector classifier
+    Svm,
+    /// Support vector regression
+    Svr,
+    /// Nearest neighbours; a classifier if the target is text or a few whole numbers
+    Knn,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Task {
+    Classify,
+    Regress,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -128,6 +160,9 @@ pub struct PredictArgs {
     /// What the band covers
     #[arg(long, value_enum, default_value_t = BandName::Pointwise, requires = "level")]
     pub band: BandName,
+    /// Add a classifier's score for each class; under logistic, its probability
+    #[arg(long)]
+    pub scores: bool,
     /// Draw the fit to an .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,

@@ -5,10 +5,9 @@ use mercer::features::AnyBasis;
 use mercer::kernels::AnyKernel;
 use mercer::prelude::*;
 
+use crate::args::{FitArgs, ModelName};
 use crate::report::note;
 
-/// Up to this many rows an exact fit takes about a minute on two cores.
-const MOST_EXACT_ROWS: u64 = 50_000;
 /// An exact fit needs room for a preconditioner of about this rank, or else for half its matrix.
 const USEFUL_RANK: u64 = 2000;
 const MOST_LANDMARKS: u64 = 3000;
@@ -49,25 +48,32 @@ impl BasisName {
     pub fn resolve(
         self,
         kernel: &AnyKernel,
-        rows: usize,
-        columns: usize,
+        (rows, columns): (usize, usize),
         budget: Budget,
-        seed: u64,
+        args: &FitArgs,
     ) -> AnyBasis {
+        let seed = args.seed;
         let nystroem = |landmarks| AnyBasis::Nystroem(Nystroem::new(landmarks).seed(seed));
         match self {
             Self::Exact => AnyBasis::Exact,
             Self::Fourier(features) => AnyBasis::Fourier(Fourier::new(features.get()).seed(seed)),
             Self::Nystroem(landmarks) => nystroem(landmarks.get()),
-            Self::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get())),
+            Self::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get()).seed(seed)),
             Self::Auto => {
                 let (rows, limit) = (rows as u64, budget.limit());
                 let landmarks = (limit / BYTES_PER_PAIR)
                     .isqrt()
                     .min(limit / BYTES_PER_LANDMARK)
                     .clamp(1, MOST_LANDMARKS);
-                let is_affordable =
-                    rows <= MOST_EXACT_ROWS && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit;
+                // Up to these sizes an exact fit takes about a minute on two cores.
+                let is_affordable = match args.model {
+                    ModelName::Ridge => {
+                        rows <= 50_000 && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit
+                    }
+                    ModelName::Logistic => rows <= 20_000 && 6 * rows * rows <= limit,
+                    ModelName::Perceptron | ModelName::Svm | ModelName::Svr => rows <= 100_000,
+                    ModelName::Knn => true,
+                };
                 let has_few_monomials =
                     Kernel::<f64>::monomials(kernel, columns, landmarks as usize).is_some();
                 let has_no_features = Kernel::<f64>::is_psd(kernel) == Some(false);

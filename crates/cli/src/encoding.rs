@@ -167,7 +167,7 @@ impl Feature {
 
 /// Any run of white space counts as one space, since they look alike. `NA` can be a country or a
 /// continent, so only `?` joins the blanks.
-fn category(cell: &str) -> String {
+pub fn category(cell: &str) -> String {
     if cell == "?" { String::new() } else { Vec::from_iter(cell.split_whitespace()).join(" ") }
 }
 

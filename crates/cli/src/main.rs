@@ -5,6 +5,7 @@ mod basis;
 mod encoding;
 mod fit;
 mod interval;
+mod learner;
 mod model;
 mod model_file;
 mod plot;
@@ -13,6 +14,7 @@ mod report;
 mod score;
 mod statistic;
 mod table;
+mod target;
 
 use std::io;
 use std::process::ExitCode;

@@ -1,14 +1,18 @@
+use std::ops::Deref;
+
 use anyhow::{Result, bail};
-use mercer::bootstrap::{Calibration, InputError};
+use mercer::MachineError;
+use mercer::bootstrap::{BootstrapError, Calibration, InputError, PredictEnsemble};
 use mercer::features::AnyBasis;
 use mercer::kernels::{AnyKernel, KernelError};
-use mercer::ndarray::{Array1, Array2};
+use mercer::ndarray::{Array1, Array2, Ix1};
 use mercer::prelude::*;
 use mercer::ridge::{RidgeEnsemble, RidgeError};
 use serde::{Deserialize, Serialize};
 
 use crate::args::BandName;
 use crate::encoding::Feature;
+use crate::learner::{AnyClassifier, LearnError, Regressor};
 use crate::table::Table;
 
 /// All that `predict` and `score` need. Its field names are the model file's.
@@ -23,6 +27,10 @@ pub struct Model {
 pub enum Estimator {
     Ridge(KernelRidge<f64, AnyKernel, AnyBasis>),
     BootstrappedRidge(Bootstrap<RidgeEnsemble<f64, AnyKernel, AnyBasis>>, Box<Calibration>),
+    Regressor(Regressor),
+    BootstrappedRegressor(Bootstrap<Vec<Regressor>>, Box<Calibration>),
+    Classifier(AnyClassifier),
+    BootstrappedClassifier(Bootstrap<Vec<AnyClassifier>>),
 }
 
 impl Model {
@@ -41,42 +49,100 @@ impl Model {
     }
 }
 
+const NO_REPLICATES: &str =
+    "--level needs a model with replicates; fit it again with --bootstrap 1000";
+
 impl Estimator {
+    /// The fit to the original rows, if it is a classifier.
+    pub fn classifier(&self) -> Option<Box<dyn Deref<Target = AnyClassifier> + '_>> {
+        match self {
+            Self::Classifier(model) => Some(Box::new(model)),
+            Self::BootstrappedClassifier(replicates) => Some(Box::new(replicates.estimate())),
+            _ => None,
+        }
+    }
+
     pub fn predict(&self, records: &Array2<f64>) -> Result<Array1<f64>> {
         Ok(match self {
             Self::Ridge(ridge) => ridge.try_predict(records)?,
             Self::BootstrappedRidge(replicates, _) => replicates.try_predict(records)?,
+            Self::Regressor(model) => model.try_predict(records)?,
+            Self::BootstrappedRegressor(replicates, _) => {
+                replicates.estimate().try_predict(records)?
+            }
+            Self::Classifier(_) | Self::BootstrappedClassifier(_) => {
+                bail!("a classifier predicts no quantity")
+            }
         })
     }
 
-    pub fn band(&self, records: &Array2<f64>, (kind, level): (BandName, f64)) -> Result<Band<f64>> {
-        match self {
-            Self::Ridge(_) => {
-                bail!("--level needs a model with replicates; fit it again with --bootstrap 1000")
-            }
-            Self::BootstrappedRidge(replicates, calibration) => Ok(match kind {
+    pub fn band(&self, records: &Array2<f64>, band: (BandName, f64)) -> Result<Band<f64>> {
+        fn of(
+            replicates: &Bootstrap<impl PredictEnsemble<f64, f64, Ix1>>,
+            calibration: &Calibration,
+            records: &Array2<f64>,
+            (kind, level): (BandName, f64),
+        ) -> Result<Band<f64>> {
+            Ok(match kind {
                 BandName::Pointwise => replicates.band(records, level),
                 BandName::Simultaneous => replicates.simultaneous_band(records, level),
                 BandName::Prediction => replicates.prediction_band(calibration, records, level),
-            }?),
+            }?)
         }
+        match self {
+            Self::BootstrappedRidge(replicates, calibration) => {
+                of(replicates, calibration, records, band)
+            }
+            Self::BootstrappedRegressor(replicates, calibration) => {
+                of(replicates, calibration, records, band)
+            }
+            _ => bail!(NO_REPLICATES),
+        }
+    }
+
+    /// The band of each class's score.
+    pub fn score_band(
+        &self,
+        records: &Array2<f64>,
+        (kind, level): (BandName, f64),
+    ) -> Result<Band<f64, mercer::ndarray::Ix2>> {
+        let Self::BootstrappedClassifier(replicates) = self else { bail!(NO_REPLICATES) };
+        if kind != BandName::Pointwise {
+            bail!("a classifier has only --band pointwise");
+        }
+        let undefined = |model: &AnyClassifier, rows| {
+            Array2::from_elem((rows, model.classes().labels().len()), f64::NAN)
+        };
+        Ok(replicates.band_of(records, level, |model, x| {
+            model.decision_scores(x).unwrap_or_else(|_| undefined(model, x.nrows()))
+        })?)
     }
 }
 
 /// The library counts rows from 0; a user of files needs the line.
 pub fn with_line(error: anyhow::Error, table: &Table) -> anyhow::Error {
-    let ridge = error.downcast_ref().or_else(|| match error.downcast_ref() {
-        Some(mercer::bootstrap::BootstrapError::Fit(error)) => Some(error),
-        _ => None,
-    });
-    match (ridge, error.downcast_ref()) {
-        (Some(&RidgeError::Kernel(KernelError::Overflow { row })), _)
-        | (_, Some(&InputError::UndefinedPrediction { row })) => {
-            anyhow::anyhow!(
-                "{}: the kernel overflows on this row; check its values, or change the kernel",
-                table.locate(row)
-            )
+    let of_kernel = |error: &KernelError| {
+        if let KernelError::Overflow { row } = *error { Some(row) } else { None }
+    };
+    let of_ridge = |error: &RidgeError| {
+        if let RidgeError::Kernel(error) = error { of_kernel(error) } else { None }
+    };
+    let of_machine = |error: &MachineError| {
+        if let MachineError::Kernel(error) = error { of_kernel(error) } else { None }
+    };
+    let row = match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(BootstrapError::Fit(error)), ..) | (_, Some(LearnError::Ridge(error)), _) => {
+            of_ridge(error)
         }
-        _ => error,
+        (_, Some(LearnError::Machine(error)), _) => of_machine(error),
+        (.., Some(&InputError::UndefinedPrediction { row })) => Some(row),
+        _ => error.downcast_ref().and_then(of_ridge).or(error.downcast_ref().and_then(of_machine)),
+    };
+    match row {
+        Some(row) => anyhow::anyhow!(
+            "{}: the kernel overflows on this row; check its values, or change the kernel",
+            table.locate(row)
+        ),
+        None => error,
     }
 }

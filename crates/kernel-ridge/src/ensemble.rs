@@ -81,7 +81,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> Ensemble for RidgeEnsemble<F, K, 
     fn member(&self, index: usize) -> impl Deref<Target = Self::Model> {
         let (coefficients, intercept) = self.part(index);
         Box::new(KernelRidge::from_parts(
-            Arc::clone(&self.stacked.basis),
+            Arc::clone(&self.stacked.function.basis),
             coefficients.to_owned(),
             intercept.to_owned(),
         ))
@@ -89,14 +89,14 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> Ensemble for RidgeEnsemble<F, K, 
 
     fn append(&mut self, more: Self) -> Result<(), InputError> {
         let is_whole = self.members().min(more.members()) > 0
-            && self.part(0).0.nrows() == self.stacked.basis.size();
+            && self.part(0).0.nrows() == self.stacked.function.basis.size();
         if !is_whole || self.part(0) != more.part(0) {
             return Err(InputError::OtherRun);
         }
         let parts = (0..self.members())
             .map(|member| self.part(member))
             .chain((1..more.members()).map(|member| more.part(member)));
-        *self = Self::stack(Arc::clone(&self.stacked.basis), parts.collect());
+        *self = Self::stack(Arc::clone(&self.stacked.function.basis), parts.collect());
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
 use mercer_bootstrap::InputError;
+use mercer_compose::ClassError;
 use mercer_kernels::KernelError;
 use mercer_linalg::LinalgError;
 
@@ -12,6 +13,9 @@ pub enum RidgeError {
     /// The dataset has no rows, bad weights, or parts of unequal length.
     #[error(transparent)]
     Dataset(#[from] InputError),
+    /// The labels of a classifier are at fault.
+    #[error(transparent)]
+    Classes(#[from] ClassError),
     /// The targets have no columns.
     #[error("the targets have no columns; give at least one")]
     NoTargets,

@@ -1,9 +1,8 @@
-use std::collections::HashSet;
-
 use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
+use mercer_compose::most_copies;
 use mercer_kernels::{Basis, FittedBasis, Form, Kernel, Linear, Real};
-use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2};
+use ndarray::{Array1, Array2, ArrayBase, Data, Ix2};
 
 use crate::dual::spectrum::Spectrum;
 use crate::params::{Settings, check_lambda};
@@ -11,11 +10,6 @@ use crate::primal::{self, path::Path};
 use crate::sample::Sample;
 use crate::system::System;
 use crate::{KernelRidgeParams, RidgeError};
-
-/// A row that occurs more often than this is a common case, not a slip or a resample's copy.
-const MOST_COPIES: usize = 8;
-/// With no more values than this in any column, equal records are to be expected.
-const FEW_LEVELS: usize = 16;
 
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     /// The mean squared leave-one-out error at each of `lambdas`, from one eigendecomposition.
@@ -112,7 +106,7 @@ impl<'a, F: Real> Holdout<'a, F> {
         let equation = |row: usize| system.sites.partition_point(|&site| site < sample.sites[row]);
         let rows: Vec<_> = rows.into_iter().map(|row| (row, equation(row))).collect();
 
-        let most_copies = if is_coarse(system.points.view()) { 1 } else { MOST_COPIES };
+        let most_copies = most_copies(system.points.view());
         let (mut copies, mut seen, mut unit) =
             (vec![true; system.order()], vec![None; system.order()], f64::MIN_POSITIVE);
         for &(row, i) in &rows {
@@ -196,13 +190,4 @@ impl<'a, F: Real> Holdout<'a, F> {
     pub(crate) fn absolute(&self, error: f64) -> f64 {
         error * self.unit * self.unit
     }
-}
-
-fn is_coarse<F: Real>(points: ArrayView2<F>) -> bool {
-    points.columns().into_iter().all(|column| {
-        let mut levels = HashSet::new();
-        column
-            .iter()
-            .all(|value| !levels.insert(value.widen().to_bits()) || levels.len() <= FEW_LEVELS)
-    })
 }

@@ -24,6 +24,7 @@
 //! ```
 
 mod batches;
+mod classifier;
 mod descent;
 mod dual;
 mod ensemble;
@@ -42,6 +43,7 @@ mod system;
 mod tuner;
 
 pub use batches::NormalEquations;
+pub use classifier::{RidgeClassifier, RidgeClassifierParams};
 pub use ensemble::RidgeEnsemble;
 pub use error::RidgeError;
 pub use model::KernelRidge;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use linfa::dataset::TargetDim;
 use linfa::traits::PredictInplace;
-use mercer_kernels::{Basis, Exact, FittedBasis, Kernel, Real, points};
+use mercer_kernels::{Basis, Combination, Exact, Kernel, Real};
 use ndarray::{Array, Array1, Array2, ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,11 +17,12 @@ use crate::{KernelRidgeParams, RidgeError, Solved};
 /// `I` is the dimension of the targets, `Ix1` for one and `Ix2` for several. The model can be saved
 /// with serde if its kernel can.
 #[derive(Serialize, Deserialize)]
-#[serde(bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned"))]
+#[serde(
+    transparent,
+    bound(serialize = "B::Fitted: Serialize", deserialize = "B::Fitted: DeserializeOwned")
+)]
 pub struct KernelRidge<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
-    pub(crate) basis: Arc<B::Fitted>,
-    coefficients: Array2<F>,
-    intercept: Array1<F>,
+    pub(crate) function: Combination<F, B::Fitted>,
     #[serde(skip)]
     solved: Option<Solved>,
     #[serde(skip)]
@@ -41,7 +42,11 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
         coefficients: Array2<F>,
         intercept: Array1<F>,
     ) -> Self {
-        Self { basis, coefficients, intercept, solved: None, targets: PhantomData }
+        Self {
+            function: Combination { basis, coefficients, intercept },
+            solved: None,
+            targets: PhantomData,
+        }
     }
 
     pub(crate) fn new(
@@ -53,7 +58,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
 
     /// The functions that the model combines.
     pub fn basis(&self) -> &B::Fitted {
-        &self.basis
+        &self.function.basis
     }
 
     /// Which solver gave the fit, and in how many iterations. It is not saved, and the members of a
@@ -64,12 +69,12 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
 
     /// A row for each basis function, and a column for each target.
     pub fn coefficients(&self) -> ArrayView2<'_, F> {
-        self.coefficients.view()
+        self.function.coefficients.view()
     }
 
     /// The intercept of each target.
     pub fn intercept(&self) -> ArrayView1<'_, F> {
-        self.intercept.view()
+        self.function.intercept.view()
     }
 
     /// The predictions, or the error that `predict` would panic with.
@@ -77,27 +82,14 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
         &self,
         records: &ArrayBase<impl Data<Elem = F>, Ix2>,
     ) -> Result<Array<F, I>, RidgeError> {
-        let shape = self.shape(records.nrows());
-        let targets = self.intercept.len();
-        if self.coefficients.dim() != (self.basis.size(), targets)
-            || shape.size() != records.nrows() * targets
-        {
-            return Err(RidgeError::Damaged("its coefficients do not match its basis and targets"));
-        }
-        let predictions = match self.basis.combine(records.view(), self.coefficients()) {
-            Ok(predictions) => predictions + &self.intercept,
-            Err(_) if points::check_finite("coefficients", self.coefficients()).is_err() => {
-                return Err(RidgeError::Damaged("a coefficient is not finite"));
-            }
-            Err(error) => return Err(error.into()),
-        };
-        points::check_finite("predictions", predictions.view())
-            .map_err(|_| RidgeError::Overflow)?;
-        Ok(predictions.into_shape_with_order(shape).expect("the sizes were compared"))
+        let predictions = self.function.evaluate(records.view())?;
+        predictions
+            .into_shape_with_order(self.shape(records.nrows()))
+            .map_err(|_| RidgeError::Damaged("its coefficients do not match its targets"))
     }
 
     fn shape(&self, rows: usize) -> I {
-        shape(&[rows, self.intercept.len()])
+        shape(&[rows, self.function.intercept.len()])
     }
 }
 
@@ -128,23 +120,12 @@ where
 
 impl<F: Real, K, B: Basis<F, K>, I> Clone for KernelRidge<F, K, B, I> {
     fn clone(&self) -> Self {
-        let (coefficients, intercept) = (self.coefficients.clone(), self.intercept.clone());
-        Self {
-            basis: Arc::clone(&self.basis),
-            coefficients,
-            intercept,
-            solved: self.solved,
-            targets: PhantomData,
-        }
+        Self { function: self.function.clone(), ..*self }
     }
 }
 
-/// Leaves out the kernel, which may be a closure.
 impl<F: Real, K, B: Basis<F, K>, I> fmt::Debug for KernelRidge<F, K, B, I> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (formatter.debug_struct("KernelRidge"))
-            .field("coefficients", &self.coefficients)
-            .field("intercept", &self.intercept)
-            .finish_non_exhaustive()
+        formatter.debug_tuple("KernelRidge").field(&self.function).finish()
     }
 }

@@ -109,10 +109,10 @@ fn one_by_one<F: Real, I: TargetDim>(
     let at_once = (left / each).clamp(1, rayon::current_num_threads() as u64);
     let settings = Settings { budget: Budget::bytes(left / at_once), ..settings.clone() };
 
-    draws.fit_each(at_once as usize, |_, draw| {
+    draws.fit_each(at_once as usize, |draws, number| {
         let (intercept, every_row) =
             (settings.intercept, (0..sample.sites.len()).map(|row| (row, 1.0)));
-        let system = match draw {
+        let system = match draws.draw(number) {
             Draw::Rows(rows) => System::new(sample, &rows, intercept),
             Draw::Weights(factors) => System::of(
                 sample,

@@ -126,8 +126,8 @@ pub enum KernelError {
     /// There are no points to fit a basis to, or to measure it on.
     #[error("there are no rows; give at least one")]
     NoRows,
-    /// A loaded basis contradicts itself.
-    #[error("the basis is damaged; fit it again")]
+    /// A loaded model contradicts itself.
+    #[error("the model is damaged; fit it again")]
     Damaged,
     /// An error from linfa.
     #[error("{0}")]

@@ -32,10 +32,11 @@ pub struct Knn {
 }
 
 impl Knn {
-    /// k neighbours, among a random quarter of the distinct training rows, and at least 2k of them.
+    /// k neighbours among centres, which are a random quarter of the n distinct training rows. Few
+    /// rows need more, so there are at least 2k, and at least nk/8 up to 2,000.
     ///
-    /// With a centre at every row a fit could follow the noise, and a row held out of a resample or
-    /// of leave-one-out would keep a centre that nothing else informs.
+    /// With few neighbours and a centre at every row, a row that is held out of a resample or of
+    /// leave-one-out would keep a centre that nothing else informs.
     pub fn new(neighbours: usize) -> Self {
         Self { neighbours, centres: None, seed: 0 }
     }
@@ -60,8 +61,9 @@ impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Knn {
         x: ArrayView2<F>,
         budget: Budget,
     ) -> Result<Local<F, K>, KernelError> {
+        let (n, k) = (x.nrows(), self.neighbours.clamp(1, x.nrows()));
         let centres =
-            self.centres.unwrap_or((x.nrows() / 4).max(self.neighbours.saturating_mul(2)).max(1));
+            self.centres.unwrap_or((n / 4).max(2 * k).max((n.saturating_mul(k) / 8).min(2000)));
         KernelError::require(centres > 0, "the number of centres", 0.0, "at least 1")?;
         let mut rows = points::sample(x.nrows(), centres, self.seed);
         rows.sort_unstable();

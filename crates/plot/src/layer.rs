@@ -8,8 +8,8 @@ use crate::canvas::failed;
 
 pub(crate) type Chart<'a, B> = ChartContext<'a, B, Cartesian2d<Axis, Axis>>;
 
-/// Told apart with any kind of colour vision.
-const PALETTE: [RGBColor; 7] = [
+/// The first seven are told apart with any kind of colour vision.
+const PALETTE: [RGBColor; 10] = [
     RGBColor(0x1f, 0x5f, 0xa8),
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0x00, 0x9e, 0x73),
@@ -17,6 +17,9 @@ const PALETTE: [RGBColor; 7] = [
     RGBColor(0xe6, 0x9f, 0x00),
     RGBColor(0x56, 0xb4, 0xe9),
     RGBColor(0x00, 0x00, 0x00),
+    RGBColor(0x88, 0x22, 0x55),
+    RGBColor(0x99, 0x99, 0x33),
+    RGBColor(0x99, 0x99, 0x99),
 ];
 const GREY: RGBColor = RGBColor(0x44, 0x44, 0x44);
 
@@ -27,6 +30,9 @@ pub(crate) enum Mark {
     Band,
     Bars,
     Rules,
+    Rings,
+    /// Rectangles, each given by two corners in turn.
+    Cells,
 }
 
 #[derive(Debug, Clone)]
@@ -82,6 +88,15 @@ impl Layer {
                 }
                 chart.draw_series([Polygon::new(outline, shade)])
             }
+            Mark::Rings => chart.draw_series(
+                self.curve(0).into_iter().map(|at| Circle::new(at, 11, colour.stroke_width(2))),
+            ),
+            Mark::Cells => {
+                let corners = self.x.chunks(2).zip(self.y[0].chunks(2));
+                chart.draw_series(corners.map(|(x, y)| {
+                    Rectangle::new([(x[0], y[0]), (x[1], y[1])], colour.mix(0.15).filled())
+                }))
+            }
             Mark::Rules => {
                 let up = chart.y_range();
                 let rule = |&x: &f64| {
@@ -107,7 +122,10 @@ impl Layer {
                 Mark::Points => {
                     entry.legend(move |(x, y)| Circle::new((x + 18, y), 5, colour.filled()))
                 }
-                Mark::Band | Mark::Bars => entry.legend(swatch(10, shade)),
+                Mark::Rings => {
+                    entry.legend(move |(x, y)| Circle::new((x + 18, y), 11, colour.stroke_width(2)))
+                }
+                Mark::Band | Mark::Bars | Mark::Cells => entry.legend(swatch(10, shade)),
             };
         }
         Ok(())

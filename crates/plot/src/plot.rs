@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::canvas::printable;
@@ -42,6 +43,50 @@ impl Plot {
     /// A grey dot at each point.
     pub fn points<'a>(self, label: &str, x: impl Values<'a>, y: impl Values<'a>) -> Self {
         self.with(Mark::Points, label, collect(x), vec![collect(y)])
+    }
+
+    /// Dots in the colour with this number, for a class or a cluster.
+    pub fn group<'a>(
+        self,
+        label: &str,
+        colour: usize,
+        x: impl Values<'a>,
+        y: impl Values<'a>,
+    ) -> Self {
+        self.points(label, x, y).coloured(colour)
+    }
+
+    /// A ring around each point.
+    pub fn rings<'a>(self, label: &str, x: impl Values<'a>, y: impl Values<'a>) -> Self {
+        self.with(Mark::Rings, label, collect(x), vec![collect(y)])
+    }
+
+    /// Tints the plane by colour numbers on a grid, given row by row: x runs fastest.
+    pub fn regions<'a>(
+        mut self,
+        x: impl Values<'a>,
+        y: impl Values<'a>,
+        colours: impl IntoIterator<Item = usize>,
+    ) -> Self {
+        let (x, y, colours) = (collect(x), collect(y), Vec::from_iter(colours));
+        let edge =
+            |grid: &[f64], k: usize| grid[k.max(1) - 1].midpoint(grid[k.min(grid.len() - 1)]);
+        let mut cells = BTreeMap::<usize, (Vec<_>, Vec<_>)>::new();
+        for (row, colours) in
+            colours.chunks(x.len().max(1)).take(y.len().min(x.len() * y.len())).enumerate()
+        {
+            let mut start = 0;
+            for run in colours.chunk_by(usize::eq) {
+                let (across, up) = cells.entry(run[0]).or_default();
+                across.extend([edge(&x, start), edge(&x, start + run.len())]);
+                up.extend([edge(&y, row), edge(&y, row + 1)]);
+                start += run.len();
+            }
+        }
+        for (colour, (across, up)) in cells {
+            self = self.with(Mark::Cells, "", across, vec![up]).coloured(colour);
+        }
+        self
     }
 
     /// Shading between two curves.
@@ -92,8 +137,13 @@ impl Plot {
             .iter()
             .filter(|layer| matches!(layer.mark, Mark::Line | Mark::Rules))
             .count();
-        let colour = (mark != Mark::Points).then_some(lines);
+        let colour = (!matches!(mark, Mark::Points | Mark::Rings)).then_some(lines);
         self.layers.push(Layer { mark, label: printable(label), colour, x, y });
+        self
+    }
+
+    fn coloured(mut self, colour: usize) -> Self {
+        self.layers.last_mut().expect("a layer was just added").colour = Some(colour);
         self
     }
 

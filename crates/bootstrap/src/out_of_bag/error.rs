@@ -3,7 +3,7 @@ use linfa::dataset::{AsTargets, Dataset, DatasetBase};
 use ndarray::{ArrayBase, Data, Ix2};
 
 use super::Unseen;
-use crate::{Bootstrap, Ensemble, InputError, PredictEnsemble, Scheme, refit};
+use crate::{Bootstrap, Ensemble, InputError, PredictEnsemble, Scheme, owned};
 
 /// The rows on which errors are measured, if there are more.
 const MOST_ROWS: usize = 100_000;
@@ -36,7 +36,7 @@ impl<E: Ensemble> Bootstrap<E> {
     where
         E: PredictEnsemble<F, T::Elem, T::Ix>,
     {
-        let Unseen { data, is_out } = self.unseen(&refit::owned(train)?, scheme, MOST_ROWS)?;
+        let Unseen { data, is_out } = self.unseen(&owned(train)?, scheme, MOST_ROWS)?;
         let (targets, weight) =
             (Vec::from_iter(&data.targets), |row| f64::from(data.weight_for(row)));
         let (mut apparent, mut out_of_bag, mut no_information) =

@@ -10,7 +10,7 @@ use super::Unseen;
 use crate::quantile::check_level;
 use crate::record::Record;
 use crate::statistic::widen;
-use crate::{Band, Bootstrap, Ensemble, InputError, PredictEnsemble, Scheme, refit};
+use crate::{Band, Bootstrap, Ensemble, InputError, PredictEnsemble, Scheme, owned};
 
 /// So many residuals fix the coverage to about half a percent.
 const MOST_ROWS: usize = 3000;
@@ -37,7 +37,7 @@ impl<E: Ensemble> Bootstrap<E> {
     where
         E: PredictEnsemble<F, T::Elem, T::Ix>,
     {
-        let Unseen { data, is_out } = self.unseen(&refit::owned(train)?, scheme, MOST_ROWS)?;
+        let Unseen { data, is_out } = self.unseen(&owned(train)?, scheme, MOST_ROWS)?;
         let (targets, mut residuals) = (Vec::from_iter(data.targets.iter().copied()), Vec::new());
         let has_residual = |row: &ArrayView1<bool>| row.iter().any(|&is_out| is_out);
         self.for_each_piece::<F, T::Elem, T::Ix>(

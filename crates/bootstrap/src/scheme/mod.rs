@@ -79,6 +79,8 @@ pub struct Plan<'a, D: Sample> {
     pub(crate) draw: Box<Drawer<'a, D>>,
     pub(crate) units: Option<Vec<Unit>>,
     pub(crate) root: Option<f64>,
+    /// Whether the draw is that of [`Sample::resample`].
+    pub(crate) is_plain: bool,
 }
 
 /// Where a row belongs in the jackknife, which leaves out a unit at a time.
@@ -93,7 +95,7 @@ pub struct Unit {
 impl<'a, D: Sample> Plan<'a, D> {
     /// A plan with no jackknife, and so no BCa interval.
     pub fn new(draw: impl Fn(&mut Generator) -> Draw<D> + Sync + 'a) -> Self {
-        Self { draw: Box::new(draw), units: None, root: None }
+        Self { draw: Box::new(draw), units: None, root: None, is_plain: false }
     }
 
     /// Gives each row its unit in the jackknife.

@@ -15,7 +15,8 @@ impl<D: Sample> Scheme<D> for Rows {
     fn plan<'a>(&'a self, _: &D, population: &Population) -> Result<Plan<'a, D>, InputError> {
         let rows = population.rows.len();
         let plan = Plan::new(move |generator| Draw::Rows(uniform(rows, rows, generator)));
-        Ok(plan.with_jackknife((0..rows).map(|number| Unit { stratum: 0, number })))
+        Ok(Plan { is_plain: true, ..plan }
+            .with_jackknife((0..rows).map(|number| Unit { stratum: 0, number })))
     }
 }
 

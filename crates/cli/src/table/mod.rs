@@ -71,15 +71,20 @@ impl Table {
     /// Drops the rows with no value in the target column, and returns the values of the rest.
     pub fn take_targets(&mut self, name: &str) -> Result<Vec<f64>> {
         let targets = self.numbers(self.column(name)?)?;
-        let mut known = targets.iter().map(Option::is_some);
+        self.keep_known(name, targets)
+    }
+
+    /// Drops the rows that have `None` for the named column, and returns the other values.
+    pub fn keep_known<T>(&mut self, name: &str, values: Vec<Option<T>>) -> Result<Vec<T>> {
+        let mut known = values.iter().map(Option::is_some);
         self.rows.retain(|_| known.next() == Some(true));
         if self.rows.is_empty() {
             bail!("{} has no row with a value for {name:?}", self.source);
         }
-        if self.len() < targets.len() {
-            note!("left out {} with no {name:?}", count(targets.len() - self.len(), "row"));
+        if self.len() < values.len() {
+            note!("left out {} with no {name:?}", count(values.len() - self.len(), "row"));
         }
-        Ok(targets.into_iter().flatten().collect())
+        Ok(values.into_iter().flatten().collect())
     }
 
     /// Where a row is, for a message.

@@ -94,7 +94,7 @@ fn what_is_wrong_or_ambiguous_is_named() {
         ("1,2\n3,4\n", "no column \"y\""),
         ("x,y\r\n1,1\r\n\r\n2,2\r\nthree,3\r\n", "line 5, column \"x\": \"three\" is not a number"),
         ("x,y\n1,1\ninf,2\n", "line 3, column \"x\": \"inf\" is not a finite number"),
-        ("x,y\n1,a\n2,b\n", "line 2, column \"y\""),
+        ("x,y\n1,a\n2,2\n3,3\n", "line 2, column \"y\""),
         ("x,y\n\"1,200\",1\n900,2\n", "thousands or decimals"),
         ("x,y\n2024-01-31,1\n2024-02-29,2\n", "--categorical"),
         ("x,y\n1,1\n2\n", "line 3 has 1 cell where the header has 2"),

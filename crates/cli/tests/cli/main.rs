@@ -1,5 +1,6 @@
 //! The built command, run on files as a user would run it.
 
+mod classifiers;
 mod commands;
 mod files;
 mod interval;

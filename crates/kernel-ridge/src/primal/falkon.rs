@@ -2,12 +2,9 @@
 //! Rosasco, 2017). An iteration is one pass over the rows at O(D) a row, where forming the equations
 //! takes O(D²). Cheaper equations precondition: those of a sample, or those summed in `f32`.
 
-use std::ops::Range;
-
-use mercer_kernels::{Features, Real, points};
-use mercer_linalg::{Aligned, ConjugateGradient, add_product, set_product};
-use ndarray::parallel::prelude::*;
-use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use mercer_kernels::{FeatureRows, Features, Real, points};
+use mercer_linalg::ConjugateGradient;
+use ndarray::{Array2, Axis, concatenate, s};
 
 use super::moments::{Moments, whitens_each_row};
 use super::normal::Normal;
@@ -19,8 +16,6 @@ use crate::{RidgeError, Solved, Solver};
 /// The fewest rows per feature in the preconditioner's sample.
 const SAMPLE_PER_FEATURE: usize = 8;
 const MOST_ITERATIONS: usize = 1000;
-/// The rows whose features are held at a time by each thread.
-const STRIP: usize = 96;
 
 /// Which equations precondition, and what that should cost.
 pub(super) struct Plan {
@@ -103,15 +98,13 @@ pub(super) fn solve<F: Real>(
 
     // The targets are centred already, so one pass gives the right side and the mean features.
     let weighted = concatenate![Axis(1), &system.targets * &weights, weights];
-    let sums = pull(features, x, targets + 1, |rows, _| weighted.slice(s![rows, ..]).to_owned());
+    let rows = FeatureRows::streamed(*features, x);
+    let sums = rows.transposed_times(&weighted);
     let mean = &sums.column(targets) * (f64::from(system.intercept) / system.weights.sum());
     let operator = |v: &Array2<f64>| {
-        let (coefficients, offset) = (features.coefficients(v.clone()), mean.dot(v));
-        let image = pull(features, x, targets, |rows, functions| {
-            let mut values = Array2::zeros((rows.len(), targets));
-            set_product(values.view_mut(), functions, coefficients.view());
-            (values - &offset) * weights.slice(s![rows, ..])
-        });
+        let offset = mean.dot(v);
+        let image =
+            rows.pull(v, targets, |rows, values| (values - &offset) * weights.slice(s![rows, ..]));
         image + v * settings.lambda
     };
     let converged = ConjugateGradient {
@@ -133,43 +126,4 @@ pub(super) fn solve<F: Real>(
         coefficients: features.coefficients(converged.solution),
         solved: Solved { solver, iterations: converged.iterations },
     })
-}
-
-/// ZᵀV for the features Z, where `rows_of_v(rows, functions)` gives V strip by strip.
-pub(super) fn pull<F: Real>(
-    features: &Features<F>,
-    x: ArrayView2<F>,
-    columns: usize,
-    rows_of_v: impl Fn(Range<usize>, ArrayView2<f64>) -> Array2<f64> + Sync,
-) -> Array2<f64> {
-    // A fixed number of partial sums, so that the threads change no rounding.
-    let (order, size, functions) = (x.nrows(), features.size(), features.functions(x.view()));
-    let groups = order.div_ceil(4 * STRIP).min(64);
-    let parts: Vec<_> = (0..groups)
-        .into_par_iter()
-        .map_init(
-            || Aligned::new(STRIP * size),
-            |space, group| {
-                let (rows, mut sum) = (
-                    group * order / groups..(group + 1) * order / groups,
-                    Array2::zeros((columns, size)),
-                );
-                for start in rows.clone().step_by(STRIP) {
-                    let rows = start..rows.end.min(start + STRIP);
-                    let mut strip = space.matrix(rows.len(), size);
-                    functions.fill_rows(start, strip.view_mut());
-                    add_product(
-                        sum.view_mut(),
-                        1.0,
-                        rows_of_v(rows, strip.view()).t(),
-                        strip.view(),
-                    );
-                }
-                sum
-            },
-        )
-        .collect();
-    let mut sum = parts.iter().fold(Array2::zeros((columns, size)), |sum, part| sum + part);
-    features.whiten(sum.view_mut());
-    sum.t().as_standard_layout().into_owned()
 }

@@ -5,9 +5,8 @@ pub(crate) mod moments;
 pub(crate) mod normal;
 pub(crate) mod path;
 
-use mercer_kernels::{Features, Linear, Real};
+use mercer_kernels::{FeatureRows, Features, Linear, Real};
 use mercer_linalg::product;
-use ndarray::Array2;
 
 use self::falkon::Plan;
 use self::moments::Moments;
@@ -34,23 +33,13 @@ pub(crate) fn solve<F: Real>(
     }
     match settings.solver {
         Solver::GradientDescent(stop) => {
-            let points = system.points.view();
-            let evaluate = |weights: &Array2<f64>| {
-                features
-                    .functions(points.view())
-                    .times(features.coefficients(weights.clone()).view())
-            };
-            let pull = |residuals: &Array2<f64>| {
-                falkon::pull(features, points.view(), residuals.ncols(), |rows, _| {
-                    residuals.slice(ndarray::s![rows, ..]).to_owned()
-                })
-            };
+            let rows = FeatureRows::streamed(*features, system.points.view());
             let solution = Descent {
                 system,
                 settings,
                 size: features.size(),
-                evaluate: &evaluate,
-                pull: &pull,
+                evaluate: &|weights| rows.times(weights),
+                pull: &|residuals| rows.transposed_times(residuals),
             }
             .solve(stop)?;
             return Ok(Solution {

@@ -1,10 +1,10 @@
 use mercer_kernels::{
-    AnyKernel, Custom, Kernel, KernelError, Mapped, Normalised, Power, Product, Scaled, Sum,
+    AnyKernel, Custom, Kernel, KernelError, Mapped, Normalised, Power, Product, Scaled, Sum, points,
 };
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis, concatenate};
 use rand::{Rng, RngCore};
 
-use super::{Spectral, Weighted};
+use super::{Spectral, Weighted, checked};
 
 /// Inside an `impl Spectral` that has `weighted`.
 macro_rules! frequencies {
@@ -36,17 +36,23 @@ impl<A: Spectral + Kernel<f64>, B: Spectral + Kernel<f64>> Spectral for Sum<A, B
             (self.0.eval(origin.view(), origin.view()), self.1.eval(origin.view(), origin.view()));
         let share = b / (a + b).max(f64::MIN_POSITIVE);
         let chance = if evenly { 0.5 } else { share };
-        let (mut mixed, mut weights) = self.0.weighted(count, columns, evenly, generator)?;
-        let (second, of_second) = self.1.weighted(count, columns, evenly, generator)?;
-        for k in 0..count {
-            if generator.r#gen::<f64>() < chance {
-                mixed.row_mut(k).assign(&second.row(k));
-                weights[k] = of_second[k] * share / chance;
-            } else {
-                weights[k] *= (1.0 - share) / (1.0 - chance);
-            }
-        }
-        Ok((mixed, weights))
+        // Exact shares in a random order, so that the factors of a product stay independent.
+        let of_b = (chance * count as f64 + generator.r#gen::<f64>()) as usize;
+        let first = self.0.weighted(count - of_b, columns, evenly, generator)?;
+        let second = self.1.weighted(of_b, columns, evenly, generator)?;
+        let factor = |share: f64, chance: f64| share / chance.max(f64::MIN_POSITIVE);
+        let weights = concatenate![
+            Axis(0),
+            first.1 * factor(1.0 - share, 1.0 - chance),
+            second.1 * factor(share, chance)
+        ];
+        let mixed = concatenate![
+            Axis(0),
+            checked(first.0, count - of_b, columns)?,
+            checked(second.0, of_b, columns)?
+        ];
+        let order = rand::seq::index::sample(generator, count, count).into_vec();
+        Ok((points::select(mixed.view(), &order), weights.select(Axis(0), &order)))
     }
 
     fn is_isotropic(&self) -> bool {

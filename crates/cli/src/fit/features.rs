@@ -1,0 +1,44 @@
+use anyhow::{Result, ensure};
+
+use crate::args::FitArgs;
+use crate::encoding::Feature;
+use crate::report::note;
+use crate::table::Table;
+
+pub fn learn_features(table: &Table, target: usize, args: &FitArgs) -> Result<Vec<Feature>> {
+    let columns_of =
+        |names: &[String]| names.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>();
+    let mut columns = columns_of(&args.features)?;
+    ensure!(
+        !columns.contains(&target),
+        "{:?} is the target, so it cannot be a feature too",
+        args.target
+    );
+    ensure!(
+        (1..columns.len()).all(|i| !columns[..i].contains(&columns[i])),
+        "--features names a column twice"
+    );
+    if args.features.is_empty() {
+        for (column, name) in
+            table.names().iter().enumerate().filter(|&(column, _)| column != target)
+        {
+            if !name.is_empty() {
+                columns.push(table.column(name)?);
+            } else if table.cells(column).any(|cell| !cell.is_empty()) {
+                note!("column {} has no name, so it is not used", column + 1);
+            }
+        }
+    }
+    let categorical = columns_of(&args.categorical)?;
+    ensure!(
+        categorical.iter().all(|column| columns.contains(column)),
+        "--categorical names a column that is not a feature"
+    );
+
+    let learn = |column| {
+        Feature::learn(table, column, categorical.contains(&column), !args.no_scale).transpose()
+    };
+    let features: Vec<_> = columns.into_iter().filter_map(learn).collect::<Result<_>>()?;
+    ensure!(!features.is_empty(), "there is no column to predict {:?} from", args.target);
+    Ok(features)
+}

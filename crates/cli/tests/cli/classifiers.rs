@@ -1,0 +1,94 @@
+use crate::support::{Folder, wave};
+
+/// Three bands along x, with labels that need quoting, and one row with none.
+fn bands() -> Folder {
+    let labels = ["low", "\"mid, or so\"", "high"];
+    let rows = (0..90).map(|row| format!("{},{}\n", row + 6 * (row / 30), labels[row / 30]));
+    Folder::with("t.csv", format!("x,y\n{}5,NA\n", String::from_iter(rows)))
+}
+
+#[test]
+fn every_classifier_is_tuned_saved_and_scored() {
+    let folder = bands();
+    folder.write("new.csv", "x\n50\n95\n");
+    for model in [
+        "ridge",
+        "perceptron",
+        "logistic",
+        "svm",
+        "knn",
+        "svm --basis nystroem:20",
+        "logistic --basis fourier:50",
+    ] {
+        let notes = folder.run(&format!("fit t.csv --target y --model {model} --out m")).1;
+        assert!(notes.contains("left out 1 row") && notes.contains("3 classes"), "{notes}");
+        assert_eq!(
+            folder.run("predict m new.csv").0,
+            "prediction\n\"mid, or so\"\nhigh\n",
+            "{model}"
+        );
+        assert!(folder.numbers("score m t.csv")[0][0] < 0.03, "{model}");
+
+        let chosen = notes.lines().find_map(|line| line.strip_prefix("chose ")).unwrap();
+        folder.run(&format!("fit t.csv --target y --model {model} --out again {chosen}"));
+        assert_eq!(folder.read("again"), folder.read("m"), "{model}");
+    }
+}
+
+#[test]
+fn probabilities_come_with_bands() {
+    let folder = bands();
+    folder
+        .run("fit t.csv --target y --model logistic --sigma 1 --lambda 0.1 --bootstrap 30 --out m");
+    assert!(
+        folder
+            .run("predict m t.csv --level 0.9 --scores")
+            .0
+            .starts_with("prediction,lower,upper,probability,probability:high,")
+    );
+    for row in folder.numbers("predict m t.csv --level 0.9 --scores").iter().step_by(10) {
+        assert!(
+            0.0 < row[0]
+                && row[0] < row[1]
+                && row[1] < 1.0
+                && (row[3..].iter().sum::<f64>() - 1.0).abs() < 1e-12
+        );
+        assert_eq!(row[2], row[3..].iter().copied().fold(0.0, f64::max));
+    }
+}
+
+#[test]
+fn numeric_labels_are_classes_however_they_are_spelt() {
+    let folder = Folder::with("t.csv", "x,y\n0,0\n1,0.0\n2,0\n7,1\n8,1.0\n9,1\n");
+    folder.write("test.csv", "x,y\n0,0.00\n1,0\n2,1\n9,1e0\n8,7\n");
+    for model in ["svm", "knn"] {
+        folder.run(&format!("fit t.csv --target y --model {model} --out m"));
+        assert_eq!(folder.numbers("score m test.csv").concat(), [0.4, 0.5]);
+    }
+    folder.run("fit t.csv --target y --model knn --task regress --neighbors 6 --out m");
+    assert!((folder.numbers("predict m t.csv")[0][0] - 0.5).abs() < 1e-15);
+}
+
+#[test]
+fn other_regressions_are_tuned_and_bootstrapped() {
+    let folder = Folder::with("t.csv", wave());
+    for model in ["svr", "knn"] {
+        folder.run(&format!("fit t.csv --target y --model {model} --bootstrap 40 --out m"));
+        assert!(folder.numbers("score m t.csv")[0][0] < 0.15, "{model}");
+        assert!(
+            folder
+                .numbers("predict m t.csv --level 0.8 --band prediction")
+                .iter()
+                .all(|row| row[1] < row[2])
+        );
+    }
+    for (options, words) in [
+        ("--model svm", "no classes"),
+        ("--model svr --lambda 1", "--lambda does not apply to --model svr"),
+        ("--model svr --c 0", "C is 0"),
+        ("--model knn --neighbors 61", "neighbours is 61"),
+        ("--model svr --task classify", "cannot do"),
+    ] {
+        folder.refuses(&format!("fit t.csv --target y --out m {options}"), words);
+    }
+}

@@ -1,0 +1,159 @@
+//! Platt's calibration: a sigmoid of each margin, fitted on rows that the classifier did not see.
+
+use std::error::Error;
+
+use linfa::dataset::{AsSingleTargets, DatasetBase};
+use linfa::traits::Fit;
+use linfa::{Float, Label};
+use mercer_bootstrap::{owned, select};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::folds::splits;
+use crate::sigmoid::Sigmoid;
+use crate::{ClassError, ClassWeights, Classes, Classifier, ComposeError, Folds, Problem};
+
+/// A classifier with probabilities. Its decision scores are those, so its label is the most probable.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Calibrated<M> {
+    model: M,
+    sigmoids: Vec<Sigmoid>,
+}
+
+/// The settings of a calibration, from [`Calibrated::params`].
+#[derive(Debug, Clone)]
+pub struct CalibratedParams<P> {
+    estimator: P,
+    folds: Folds,
+}
+
+impl Calibrated<()> {
+    /// Calibrates `estimator` on five stratified folds, and then fits it to all the rows.
+    pub fn params<P>(estimator: P) -> CalibratedParams<P> {
+        CalibratedParams { estimator, folds: Folds::stratified(5) }
+    }
+}
+
+impl<P> CalibratedParams<P> {
+    /// Sets the folds. Where one leaves out a whole class, the full model's margins stand in for it.
+    pub fn folds(self, folds: Folds) -> Self {
+        Self { folds, ..self }
+    }
+}
+
+impl<F, L, D, T, P, E> Fit<ArrayBase<D, Ix2>, T, ComposeError<E>> for CalibratedParams<P>
+where
+    F: Float,
+    L: Label,
+    D: Data<Elem = F>,
+    T: AsSingleTargets<Elem = L>,
+    P: Fit<Array2<F>, Array1<L>, E, Object: Classifier<F, Label = L, Error = E>>,
+    E: Error + From<linfa::Error> + From<ClassError> + 'static,
+{
+    type Object = Calibrated<P::Object>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, ComposeError<E>> {
+        let data = owned(dataset)?;
+        let model = self.estimator.fit(&data).map_err(ComposeError::Fit)?;
+        let (labels, problems) = (model.classes().labels(), model.classes().problems());
+        let mut examples = vec![Vec::new(); problems.len()];
+        for [train, held_out] in splits(&self.folds.assign(&data)?) {
+            let (train, held_out) = (select(&data, &train), select(&data, &held_out));
+            let present = ClassWeights::Equal.factors(&train)?;
+            let refitted = labels
+                .iter()
+                .all(|label| present.contains_key(label))
+                .then(|| self.estimator.fit(&train));
+            let refitted = refitted.transpose().map_err(ComposeError::Fit)?;
+            let margins = refitted
+                .as_ref()
+                .unwrap_or(&model)
+                .margins(held_out.records.view())
+                .map_err(ComposeError::Fit)?;
+            for ((row, problem), margin) in margins.indexed_iter() {
+                let sign = labels
+                    .binary_search(&held_out.targets[row])
+                    .map_or(0.0, |class| problems[problem].sign(class));
+                if sign != 0.0 {
+                    examples[problem].push((
+                        margin.to_f64().unwrap_or(0.0),
+                        sign > 0.0,
+                        f64::from(held_out.weight_for(row)),
+                    ));
+                }
+            }
+        }
+        Ok(Calibrated {
+            model,
+            sigmoids: examples.iter().map(|examples| Sigmoid::fit(examples)).collect(),
+        })
+    }
+}
+
+impl<M> Calibrated<M> {
+    /// The classifier inside.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// A column for each class, in sorted order. Each row sums to 1.
+    pub fn probabilities<F: Float>(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, M::Error>
+    where
+        M: Classifier<F>,
+    {
+        let (log_odds, classes) = (self.margins(records.view())?, self.classes());
+        // With rᵢⱼ = pᵢ/(pᵢ + pⱼ), 1/pᵢ is 1 plus the odds against i in each of its problems.
+        let mut inverses = Array2::<f64>::ones((records.nrows(), classes.labels().len()));
+        for (Problem { positive, negative }, log_odds) in
+            classes.problems().into_iter().zip(log_odds.columns())
+        {
+            let odds = log_odds
+                .mapv(|log_odds| log_odds.to_f64().unwrap_or(0.0).clamp(-600.0, 600.0).exp());
+            inverses.column_mut(positive).scaled_add(1.0, &odds.recip());
+            if let Some(negative) = negative {
+                inverses.column_mut(negative).scaled_add(1.0, &odds);
+            }
+        }
+        let shares = inverses.recip();
+        Ok((&shares / &shares.sum_axis(Axis(1)).insert_axis(Axis(1))).mapv(F::cast))
+    }
+}
+
+impl<F: Float, M: Classifier<F>> Classifier<F> for Calibrated<M> {
+    type Label = M::Label;
+    type Error = M::Error;
+
+    fn classes(&self) -> &Classes<M::Label> {
+        self.model.classes()
+    }
+
+    /// The log odds of each problem.
+    fn margins(&self, records: ArrayView2<F>) -> Result<Array2<F>, M::Error> {
+        let mut margins = self.model.margins(records)?;
+        if self.sigmoids.is_empty()
+            || [margins.ncols(), self.classes().problems().len()] != [self.sigmoids.len(); 2]
+        {
+            return Err(ClassError::Damaged.into());
+        }
+        for (mut margins, sigmoid) in margins.columns_mut().into_iter().zip(&self.sigmoids) {
+            margins
+                .mapv_inplace(|margin| F::cast(sigmoid.slope) * margin + F::cast(sigmoid.offset));
+        }
+        Ok(margins)
+    }
+
+    fn decision_scores(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, M::Error> {
+        self.probabilities(records)
+    }
+}
+
+crate::predicts!([F: Float, L: Label, M: Classifier<F, Label = L, Error: Error>] Calibrated<M> => L);

@@ -1,0 +1,27 @@
+//! Estimators made of estimators, ours or linfa's. Each wrapper is itself a `Fit`, so they nest.
+//!
+//! ```
+//! use linfa::prelude::*;
+//! use linfa_trees::DecisionTree;
+//! use mercer_compose::{Folds, Search, zero_one};
+//!
+//! let trees = [1, 2, 4].map(|depth| DecisionTree::params().max_depth(Some(depth)));
+//! let search = Search::params(trees, zero_one).folds(Folds::stratified(5)).fit(&linfa_datasets::iris())?;
+//! assert!(search.best().candidate > 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod calibration;
+mod classes;
+mod classifier;
+mod error;
+mod folds;
+mod search;
+mod sigmoid;
+
+pub use calibration::{Calibrated, CalibratedParams};
+pub use classes::{ClassWeights, Classes, Coding, Labelled, Problem};
+pub use classifier::Classifier;
+pub use error::{ClassError, ComposeError};
+pub use folds::{Folds, most_copies};
+pub use search::{Score, Search, SearchParams, squared_error, zero_one};

@@ -1,0 +1,109 @@
+use linfa::Label;
+use linfa::dataset::{AsSingleTargets, DatasetBase};
+use linfa::traits::Fit;
+use mercer_compose::{ClassError, Classes, Classifier, Coding};
+use mercer_kernels::{Basis, Combination, Exact, FittedBasis, Kernel, Real};
+use mercer_machine::{MachineError, Training};
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::loss::log_probabilities;
+use crate::newton::Newton;
+use crate::space::Space;
+use crate::{KernelLogisticParams, KernelLogisticValidParams};
+
+/// A fitted logistic regression. Its scores come through [`Classifier`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound(
+    serialize = "L: Serialize, B::Fitted: Serialize",
+    deserialize = "L: DeserializeOwned, B::Fitted: DeserializeOwned"
+))]
+pub struct KernelLogistic<F: Real, K, L, B: Basis<F, K> = Exact> {
+    classes: Classes<L>,
+    function: Combination<F, B::Fitted>,
+}
+
+impl<F: Real, K: Kernel<F> + Clone, L> KernelLogistic<F, K, L> {
+    /// The default settings for a fit with `kernel`, which must be positive semidefinite.
+    pub fn params(kernel: K) -> KernelLogisticParams<F, K, L> {
+        KernelLogisticParams::new(kernel)
+    }
+}
+
+impl<F: Real, K, L: Label, B: Basis<F, K>> KernelLogistic<F, K, L, B> {
+    /// A column for each class, in sorted order. Each row sums to 1, and none exceeds the predicted class's.
+    pub fn probabilities(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, MachineError> {
+        let margins = self.margins(records.view())?.mapv(F::widen);
+        if margins.ncols() == 0 || margins.ncols() != self.classes.problems().len() {
+            return Err(ClassError::Damaged.into());
+        }
+        Ok(log_probabilities(margins.view(), self.classes.labels().len())
+            .mapv(|log| F::cast(log.exp())))
+    }
+
+    /// The basis, the coefficients and the intercepts.
+    pub fn function(&self) -> &Combination<F, B::Fitted> {
+        &self.function
+    }
+}
+
+impl<F, K, L, B, D, T> Fit<ArrayBase<D, Ix2>, T, MachineError>
+    for KernelLogisticValidParams<F, K, L, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    L: Label,
+    B: Basis<F, K>,
+    D: Data<Elem = F>,
+    T: AsSingleTargets<Elem = L>,
+{
+    type Object = KernelLogistic<F, K, L, B>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, MachineError> {
+        let (own, budget) = (&self.own, self.options.budget);
+        let (classes, labelled) = Classes::of(dataset, &own.class_weights, Coding::OneVsRest)?;
+        let training = Training::new(
+            &self.kernel,
+            &self.basis,
+            dataset.records.view(),
+            &labelled.rows,
+            own.intercept,
+            budget,
+        )?;
+        let mut counts: Array2<f64> =
+            budget.zeros(training.points.nrows(), classes.labels().len())?;
+        for (k, &site) in training.sites.iter().enumerate() {
+            counts[[site, labelled.classes[k]]] += labelled.weights[k];
+        }
+        let space = Space::new(training.fitted.form()?, training.points.view(), budget)?;
+        let fit = Newton { space, counts, lambda: own.lambda, has_intercept: own.intercept }
+            .solve(
+                (training.fitted.size(), classes.problems().len()),
+                own.tolerance,
+                &self.options,
+            )?;
+        Ok(KernelLogistic { classes, function: training.finish(fit.coefficients, fit.intercept)? })
+    }
+}
+
+impl<F: Real, K, L: Label, B: Basis<F, K>> Classifier<F> for KernelLogistic<F, K, L, B> {
+    type Label = L;
+    type Error = MachineError;
+
+    fn classes(&self) -> &Classes<L> {
+        &self.classes
+    }
+
+    fn margins(&self, records: ArrayView2<F>) -> Result<Array2<F>, MachineError> {
+        Ok(self.function.evaluate(records)?)
+    }
+}
+
+mercer_compose::predicts!([F: Real, K, L: Label, B: Basis<F, K>] KernelLogistic<F, K, L, B> => L);

@@ -1,0 +1,112 @@
+use linfa::Label;
+use linfa::dataset::{AsSingleTargets, DatasetBase};
+use linfa::traits::Fit;
+use mercer_compose::{ClassError, ClassWeights, Classes, Classifier, Coding};
+use mercer_kernels::{Kernel, Real};
+use mercer_machine::MachineError;
+use ndarray::{Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::memory::{DEFAULT_NEIGHBORS, Memory};
+
+/// A classifier by the vote of neighbours. Its decision scores are the classes' shares of that vote,
+/// and a tie goes to the first label.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KernelNeighbors<F, K, L> {
+    classes: Classes<L>,
+    memory: Memory<F, K>,
+    /// Each row's class, and that class's weight.
+    votes: Vec<(usize, f64)>,
+}
+
+/// The settings of a classifier, from [`KernelNeighbors::params`].
+#[derive(Debug, Clone)]
+pub struct KernelNeighborsParams<K, L> {
+    kernel: K,
+    neighbors: usize,
+    class_weights: ClassWeights<L>,
+}
+
+impl<K, L> KernelNeighbors<(), K, L> {
+    /// Five neighbours under `kernel`, which must be positive semidefinite.
+    pub fn params(kernel: K) -> KernelNeighborsParams<K, L> {
+        KernelNeighborsParams {
+            kernel,
+            neighbors: DEFAULT_NEIGHBORS,
+            class_weights: ClassWeights::Equal,
+        }
+    }
+}
+
+impl<K, L> KernelNeighborsParams<K, L> {
+    /// Sets k, from 1 to the rows' total weight.
+    pub fn neighbors(self, neighbors: usize) -> Self {
+        Self { neighbors, ..self }
+    }
+
+    /// A factor on the votes of each class.
+    pub fn class_weights(self, class_weights: ClassWeights<L>) -> Self {
+        Self { class_weights, ..self }
+    }
+}
+
+impl<F, K, L, D, T> Fit<ArrayBase<D, Ix2>, T, MachineError> for KernelNeighborsParams<K, L>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    L: Label,
+    D: Data<Elem = F>,
+    T: AsSingleTargets<Elem = L>,
+{
+    type Object = KernelNeighbors<F, K, L>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, MachineError> {
+        let (classes, labelled) = Classes::of(dataset, &self.class_weights, Coding::OneVsRest)?;
+        let memory = Memory::new(&self.kernel, self.neighbors, dataset, &labelled.rows)?;
+        let factors = Vec::from_iter(self.class_weights.factors(dataset)?.into_values());
+        Ok(KernelNeighbors {
+            classes,
+            memory,
+            votes: labelled.classes.iter().map(|&class| (class, factors[class])).collect(),
+        })
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, L: Label> Classifier<F> for KernelNeighbors<F, K, L> {
+    type Label = L;
+    type Error = MachineError;
+
+    fn classes(&self) -> &Classes<L> {
+        &self.classes
+    }
+
+    /// A class's share of the vote, less the others'.
+    fn margins(&self, records: ArrayView2<F>) -> Result<Array2<F>, MachineError> {
+        let (shares, problems) = (self.decision_scores(&records)?, self.classes.problems());
+        Ok(Array2::from_shape_fn((shares.nrows(), problems.len()), |(row, k)| {
+            F::cast(2) * shares[[row, problems[k].positive]] - F::one()
+        }))
+    }
+
+    fn decision_scores(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, MachineError> {
+        let classes = self.classes.labels().len();
+        if self.votes.iter().any(|&(class, _)| class >= classes) {
+            return Err(ClassError::Damaged.into());
+        }
+        let votes = self.memory.gather(
+            records.view(),
+            self.votes.len(),
+            classes,
+            |mut sums, row, share| sums[self.votes[row].0] += share * self.votes[row].1,
+        )?;
+        Ok((&votes / &votes.sum_axis(Axis(1)).insert_axis(Axis(1))).mapv(F::cast))
+    }
+}
+
+mercer_compose::predicts!([F: Real, K: Kernel<F> + Clone, L: Label] KernelNeighbors<F, K, L> => L);

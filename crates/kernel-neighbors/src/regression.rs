@@ -1,0 +1,74 @@
+use linfa::dataset::{AsSingleTargets, DatasetBase};
+use linfa::traits::Fit;
+use mercer_kernels::{Kernel, Real};
+use mercer_machine::{MachineError, regression_rows};
+use ndarray::{Array1, ArrayBase, Data, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::memory::{DEFAULT_NEIGHBORS, Memory};
+
+/// A regression by the mean target of neighbours.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KernelNeighborsRegressor<F, K> {
+    memory: Memory<F, K>,
+    targets: Vec<F>,
+}
+
+/// The settings of a regression, from [`KernelNeighborsRegressor::params`].
+#[derive(Debug, Clone)]
+pub struct KernelNeighborsRegressorParams<K> {
+    kernel: K,
+    neighbors: usize,
+}
+
+impl<K> KernelNeighborsRegressor<(), K> {
+    /// Five neighbours under `kernel`, which must be positive semidefinite.
+    pub fn params(kernel: K) -> KernelNeighborsRegressorParams<K> {
+        KernelNeighborsRegressorParams { kernel, neighbors: DEFAULT_NEIGHBORS }
+    }
+}
+
+impl<K> KernelNeighborsRegressorParams<K> {
+    /// Sets k, from 1 to the rows' total weight.
+    pub fn neighbors(self, neighbors: usize) -> Self {
+        Self { neighbors, ..self }
+    }
+}
+
+impl<F, K, D, T> Fit<ArrayBase<D, Ix2>, T, MachineError> for KernelNeighborsRegressorParams<K>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    D: Data<Elem = F>,
+    T: AsSingleTargets<Elem = F>,
+{
+    type Object = KernelNeighborsRegressor<F, K>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, MachineError> {
+        let (rows, targets) = (regression_rows(dataset)?, dataset.targets.as_single_targets());
+        let memory = Memory::new(&self.kernel, self.neighbors, dataset, &rows)?;
+        Ok(KernelNeighborsRegressor {
+            memory,
+            targets: rows.iter().map(|&row| targets[row]).collect(),
+        })
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone> KernelNeighborsRegressor<F, K> {
+    /// The predictions, or the error that `predict` would panic with.
+    pub fn try_predict(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array1<F>, MachineError> {
+        let means =
+            self.memory.gather(records.view(), self.targets.len(), 1, |mut sum, row, share| {
+                sum[0] += share * self.targets[row].widen()
+            })?;
+        Ok(means.column(0).mapv(F::cast))
+    }
+}
+
+mercer_compose::predicts!([F: Real, K: Kernel<F> + Clone] KernelNeighborsRegressor<F, K> => F);

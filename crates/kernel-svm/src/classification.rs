@@ -1,0 +1,117 @@
+use linfa::Label;
+use linfa::dataset::{AsSingleTargets, DatasetBase};
+use linfa::traits::Fit;
+use mercer_compose::{Classes, Classifier, Coding};
+use mercer_kernels::{Basis, Combination, Exact, Kernel, Real};
+use mercer_machine::{MachineError, Training};
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::dual::{Case, Dual, Variable, merge};
+use crate::solve::solve;
+use crate::{KernelSvmParams, KernelSvmValidParams};
+
+/// A fitted support vector classifier. Its scores come through [`Classifier`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound(
+    serialize = "L: Serialize, B::Fitted: Serialize",
+    deserialize = "L: DeserializeOwned, B::Fitted: DeserializeOwned"
+))]
+pub struct KernelSvm<F: Real, K, L, B: Basis<F, K> = Exact> {
+    classes: Classes<L>,
+    function: Combination<F, B::Fitted>,
+    support: Vec<usize>,
+}
+
+impl<F: Real, K: Kernel<F> + Clone, L> KernelSvm<F, K, L> {
+    /// The default settings for a fit with `kernel`.
+    pub fn params(kernel: K) -> KernelSvmParams<F, K, L> {
+        KernelSvmParams::new(kernel)
+    }
+}
+
+impl<F: Real, K, L, B: Basis<F, K>> KernelSvm<F, K, L, B> {
+    /// The rows of the training data that are support vectors, rising. Of equal records, the first
+    /// stands for all. On the exact basis the model holds these rows and no others.
+    pub fn support(&self) -> &[usize] {
+        &self.support
+    }
+
+    /// The basis, the coefficients and the intercept.
+    pub fn function(&self) -> &Combination<F, B::Fitted> {
+        &self.function
+    }
+}
+
+impl<F, K, L, B, D, T> Fit<ArrayBase<D, Ix2>, T, MachineError> for KernelSvmValidParams<F, K, L, B>
+where
+    F: Real,
+    K: Kernel<F> + Clone,
+    L: Label,
+    B: Basis<F, K>,
+    D: Data<Elem = F>,
+    T: AsSingleTargets<Elem = L>,
+{
+    type Object = KernelSvm<F, K, L, B>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, MachineError> {
+        let own = &self.own;
+        let (classes, labelled) = Classes::of(dataset, &own.class_weights, Coding::OneVsOne)?;
+        let training = Training::new(
+            &self.kernel,
+            &self.basis,
+            dataset.records.view(),
+            &labelled.rows,
+            own.intercept,
+            self.options.budget,
+        )?;
+        let case = |(k, &site): (usize, _)| Case {
+            site,
+            target: labelled.classes[k] as f64,
+            weight: labelled.weights[k],
+        };
+        let cases = merge(training.sites.iter().enumerate().map(case));
+        let start = |class: usize| cases.partition_point(|case| case.target < class as f64);
+        let segments =
+            Vec::from_iter((0..classes.labels().len()).map(|class| start(class)..start(class + 1)));
+
+        let (problems, (c, has_intercept, tolerance)) =
+            (classes.problems(), (own.c, own.intercept, own.tolerance));
+        let dual = |problem: usize| {
+            let sign = |class| problems[problem].sign(class);
+            let segments = Vec::from_iter(
+                segments.iter().cloned().enumerate().filter(|(class, _)| sign(*class) != 0.0),
+            );
+            let variable = |class, case: usize| {
+                Variable::new(case, sign(class), sign(class) * c * cases[case].weight)
+            };
+            let variables = segments
+                .iter()
+                .flat_map(|(class, run)| run.clone().map(|case| variable(*class, case)))
+                .collect();
+            Dual { variables, segments, has_intercept, tolerance }
+        };
+        let (function, support) =
+            solve(training, &cases, &segments, (problems.len(), dual), &self.options)?;
+        Ok(KernelSvm { classes, function, support })
+    }
+}
+
+impl<F: Real, K, L: Label, B: Basis<F, K>> Classifier<F> for KernelSvm<F, K, L, B> {
+    type Label = L;
+    type Error = MachineError;
+
+    fn classes(&self) -> &Classes<L> {
+        &self.classes
+    }
+
+    fn margins(&self, records: ArrayView2<F>) -> Result<Array2<F>, MachineError> {
+        Ok(self.function.evaluate(records)?)
+    }
+}
+
+mercer_compose::predicts!([F: Real, K, L: Label, B: Basis<F, K>] KernelSvm<F, K, L, B> => L);

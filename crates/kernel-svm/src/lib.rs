@@ -1,0 +1,31 @@
+//! Support vector classification and regression.
+//!
+//! They minimise ½|f|² + C Σᵢ wᵢ ℓᵢ over f and an unpenalised intercept b. The loss ℓ is
+//! max(0, 1 - y(f + b)) for two classes, and max(0, |y - f - b| - ε) for regression. More classes are
+//! fitted one against one, on shared kernel values.
+//!
+//! ```
+//! use linfa::prelude::*;
+//! use mercer_kernel_svm::KernelSvm;
+//! use mercer_kernels::Rbf;
+//! use ndarray::array;
+//!
+//! let xor = Dataset::new(array![[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]], array!["even", "even", "odd", "odd"]);
+//! let model = KernelSvm::params(Rbf::with_sigma(1.0)).c(10.0).fit(&xor)?;
+//! assert_eq!(model.predict(&array![[0.8, -0.9]]), array!["odd"]);
+//! # Ok::<(), mercer_kernel_svm::MachineError>(())
+//! ```
+
+mod cache;
+mod classification;
+mod coordinate;
+mod dual;
+mod params;
+mod regression;
+mod smo;
+mod solve;
+
+pub use classification::KernelSvm;
+pub use mercer_machine::MachineError;
+pub use params::{KernelSvmParams, KernelSvmValidParams, KernelSvrParams, KernelSvrValidParams};
+pub use regression::KernelSvr;

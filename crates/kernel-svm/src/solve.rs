@@ -1,0 +1,67 @@
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use mercer_kernels::{Basis, Combination, FeatureRows, FittedBasis, Form, Kernel, Real, points};
+use mercer_machine::{MachineError, Options, Training};
+use ndarray::{Array1, Array2};
+use rayon::prelude::*;
+
+use crate::cache::Cache;
+use crate::dual::{Case, Dual};
+use crate::{coordinate, smo};
+
+/// The functions, one per problem, and the dataset's rows that are support vectors of any.
+type Solved<F, B> = (Combination<F, B>, Vec<usize>);
+
+/// Solves each of so many `problems` over the same cases.
+pub(crate) fn solve<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
+    training: Training<F, K, B>,
+    cases: &[Case],
+    segments: &[Range<usize>],
+    (problems, dual): (usize, impl Fn(usize) -> Dual + Sync),
+    options: &Options,
+) -> Result<Solved<F, B::Fitted>, MachineError> {
+    let mut solution: Array2<f64> = options.budget.zeros(training.fitted.size(), problems)?;
+    let (mut intercept, mut support) = (Array1::zeros(problems), BTreeSet::new());
+    let outcome = |dual: Dual| {
+        let used = dual.variables.iter().filter(|v| v.beta != 0.0);
+        (dual.intercept(), Vec::from_iter(used.map(|v| (cases[v.case].site, v.beta))))
+    };
+    match training.fitted.form()? {
+        Form::Dual(kernel) => {
+            let at = points::select(
+                training.points.view(),
+                &Vec::from_iter(cases.iter().map(|case| case.site)),
+            );
+            let mut cache = Cache::new(kernel, at.view(), segments, options.budget)?;
+            for problem in 0..problems {
+                let mut dual = dual(problem);
+                smo::solve(&mut dual, &mut cache, options)?;
+                let (offset, betas) = outcome(dual);
+                betas.into_iter().for_each(|(site, beta)| solution[[site, problem]] += beta);
+                intercept[problem] = offset;
+            }
+            support.extend(
+                (0..solution.nrows())
+                    .filter(|&site| solution.row(site).iter().any(|&beta| beta != 0.0)),
+            );
+        }
+        Form::Primal(features) => {
+            let rows = FeatureRows::stored(features, training.points.view(), true, options.budget)?;
+            let each = (0..problems).into_par_iter().map(|problem| {
+                let mut dual = dual(problem);
+                coordinate::solve(&mut dual, cases, &rows, options)
+                    .map(|weights| (weights, outcome(dual)))
+            });
+            for (problem, (weights, (offset, betas))) in
+                each.collect::<Result<Vec<_>, _>>()?.into_iter().enumerate()
+            {
+                solution.column_mut(problem).assign(&weights);
+                support.extend(betas.into_iter().map(|(site, _)| site));
+                intercept[problem] = offset;
+            }
+        }
+    }
+    let support = support.into_iter().map(|site| training.first_rows[site]).collect();
+    Ok((training.finish(solution, intercept)?, support))
+}

@@ -1,0 +1,11 @@
+//! What Mercer's kernel estimators share: their settings, their error, and the steps from a dataset
+//! to a solver and from its answer to a model.
+
+mod error;
+mod options;
+mod training;
+
+pub use error::MachineError;
+pub use mercer_bootstrap::{InputError, Observer, weighted_rows};
+pub use options::Options;
+pub use training::{Training, regression_rows};
