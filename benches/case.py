@@ -26,6 +26,7 @@ class Settings:
     neighbours: int = 15
     c: float = 1.0
     epochs: int = 1
+    components: int = 10
     memory: int | None = None
 
 

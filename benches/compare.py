@@ -20,9 +20,6 @@ HERE = Path(__file__).resolve().parent
 MERCER = [str(HERE.parent / "target/release/mercer-benches")]
 PYTHON = [sys.executable, "-m", "peers"]
 
-# Where only test errors can agree, Mercer's may exceed the peer's by this share.
-ERROR_TOLERANCE = 0.01
-LABEL_TOLERANCE = 0.001
 DISAGREE = "DISAGREE"
 
 R = TypeVar("R", bound=Row)
@@ -52,10 +49,6 @@ def cost(side: Run) -> str:
     return f"{' + '.join(f'{stage:.3g}' for stage in side.seconds)} s, {side.megabytes:,.0f} MB"
 
 
-def rmse(predictions: Floats, truth: Floats) -> float:
-    return float(np.sqrt(np.mean((predictions - truth) ** 2)))
-
-
 def verdict(target: str, is_met: bool) -> str:
     return f"{target} {'met' if is_met else 'MISSED'}"
 
@@ -73,17 +66,13 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
         MERCER if row.peer.startswith("linfa") else PYTHON, row.peer_job or row.job, case, threads
     )
 
-    if row.labels:
-        our_error, their_error = (float(np.mean(side.answer != truth)) for side in (ours, theirs))
-        agrees = our_error <= their_error + LABEL_TOLERANCE
-        agreement = f"{our_error:.2%}, {their_error:.2%}"
-    elif row.tolerance is None:
-        our_error, their_error = rmse(ours.answer, truth), rmse(theirs.answer, truth)
-        agrees = our_error <= their_error * (1 + ERROR_TOLERANCE)
-        agreement = f"RMSE {our_error:.4f}, {their_error:.4f}"
-    else:
+    if isinstance(row.check, float):
         gap = np.abs(ours.answer - theirs.answer).max() / np.abs(theirs.answer).max()
-        agrees, agreement = gap <= row.tolerance, f"to {gap:.0e}"
+        agrees, agreement = gap <= row.check, f"to {gap:.0e}"
+    else:
+        our_score, their_score = (row.check.score(side.answer, truth) for side in (ours, theirs))
+        agrees = row.check.is_level(our_score, their_score)
+        agreement = f"{row.check.name} {row.check.show(our_score)}, {row.check.show(their_score)}"
 
     speedups = [their / our for their, our in zip(theirs.seconds, ours.seconds, strict=True)]
     memory, goals = ours.megabytes / theirs.megabytes, [row.speedup, row.next_speedup]
@@ -106,11 +95,9 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
 
 def solo(row: Solo, case: Case, truth: Floats, threads: int) -> list[str]:
     ours = run(MERCER, row.job, case, threads)
-    error = float(np.mean(ours.answer != truth)) if row.labels else rmse(ours.answer, truth)
-    show = "{:.2%}".format if row.labels else "RMSE {:.4f}".format
-    targets = within_limit(row, ours)
-    targets += [verdict(show(row.error), error <= row.error)] if row.error else []
-    return [cost(ours), show(error), ", ".join(targets)]
+    score, targets = row.check.score(ours.answer, truth), within_limit(row, ours)
+    targets += [verdict(row.check.show(row.error), score <= row.error)] if row.error else []
+    return [cost(ours), f"{row.check.name} {row.check.show(score)}", ", ".join(targets)]
 
 
 def table(
@@ -151,7 +138,7 @@ def main() -> None:
     print(f"{options.threads} threads; the peers' BLAS kernels: {', '.join(map(str, kernels))}")
     header = ["job", "peer", "Mercer", "the peer", "speed", "memory", "target", "agreement"]
     agree = table(header, RACES, race, options)
-    table(["job", "Mercer", "test error", "target"], SOLOS, solo, options)
+    table(["job", "Mercer", "result", "target"], SOLOS, solo, options)
     sys.exit(0 if agree else "some answers disagree")
 
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from case import Settings
+from measures import ERROR, GRAM_ERROR, RAND, RMSE, Measure
 from tables import (
     Source,
     adult,
+    blobs,
     first_column,
     generated,
     mapped,
     mnist,
+    own_labels,
     ripples,
     standardised,
     usps,
@@ -25,8 +28,6 @@ class Row:
     settings: Settings = field(default_factory=Settings)
     megabytes: float | None = None
     """The most memory that Mercer may take."""
-    labels: bool = False
-    """Whether the answers are labels."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ class Race(Row):
     """The same ratio for the job's second stage."""
     prepare: str | None = None
     """An untimed job of Mercer's whose answer both sides can load."""
-    tolerance: float | None = 1e-8
-    """The share of the largest value to which the answers agree. None where the methods or the
-    random draws differ, so that only the test errors can."""
+    check: float | Measure = 1e-8
+    """The share of the largest value to which the answers agree, or what must be as good."""
 
 
 @dataclass(frozen=True)
 class Solo(Row):
     """A job too large for the peers."""
 
+    check: Measure = RMSE
     error: float | None = None
     """The greatest test error: the RMSE, or the share of wrong labels."""
 
@@ -128,7 +129,7 @@ RACES = [
         standardised("california", "median_house_value", 10_000, skip="ocean_proximity"),
         Settings(gamma=1 / 8),
         speedup=4,
-        tolerance=1e-6,
+        check=1e-6,
     ),
     Race(
         "exact fit, 10,000 rows of kin40k (γ 0.2, λ 0.01)",
@@ -136,7 +137,7 @@ RACES = [
         standardised("kin40k", "y", 10_000),
         Settings(gamma=0.2, lambdas=(0.01,)),
         speedup=2,
-        tolerance=1e-6,
+        check=1e-6,
     ),
     Race(
         "choose among 30 λ, 2,000 rows",
@@ -145,7 +146,7 @@ RACES = [
         Settings(lambdas=tuple(np.logspace(-5, 2, 30))),
         speedup=8,
         peer="himalaya",
-        tolerance=None,
+        check=RMSE,
     ),
     Race(
         "band from 200 replicates, 2,000 rows",
@@ -173,7 +174,7 @@ RACES = [
             speedup=8,
             megabytes=50,
             peer="SciPy",
-            tolerance=0.08,
+            check=0.08,
         )
         for name in ("percentile", "BCa")
     ),
@@ -185,7 +186,7 @@ RACES = [
             FEATURES,
             speedup=3,
             memory=1 / 15,
-            tolerance=None,
+            check=RMSE,
         )
         for name in ("Fourier", "Nystroem")
     ),
@@ -195,7 +196,7 @@ RACES = [
             "classifiers.svm",
             data,
             replace(settings, repeats=1 if peer != "intelex" else settings.repeats),
-            labels=True,
+            check=ERROR,
             peer=peer,
             peer_job=job,
             speedup=goals[0],
@@ -212,7 +213,7 @@ RACES = [
         "classifiers.svm",
         adult(10_000),
         Settings(repeats=1, gamma=1 / 32, c=3),
-        labels=True,
+        check=ERROR,
         peer="linfa-svm",
         peer_job="classifiers.linfa_svm",
     ),
@@ -222,7 +223,29 @@ RACES = [
         adult(),
         Settings(repeats=2, gamma=1 / 32, features=2000),
         speedup=3,
-        tolerance=1e-5,
+        check=1e-5,
+    ),
+    Race(
+        "kernel PCA, 10 components of usps (σ 8)",
+        "unsupervised.pca",
+        usps,
+        Settings(gamma=1 / 128),
+        speedup=3,
+    ),
+    Race(
+        "spectral clustering, usps",
+        "unsupervised.spectral",
+        own_labels(usps),
+        speedup=3,
+        check=RAND,
+    ),
+    Race(
+        "spectral clustering, 100,000 × 2 in 5 blobs that touch",
+        "unsupervised.spectral",
+        own_labels(blobs(100_000)),
+        Settings(repeats=2, components=5),
+        speedup=3,
+        check=RAND,
     ),
 ]
 
@@ -265,7 +288,7 @@ SOLOS = [
         mnist,
         Settings(repeats=1, gamma=1 / 50, lambdas=(0.01,)),
         error=0.013,
-        labels=True,
+        check=ERROR,
     ),
     *(
         Solo(
@@ -273,7 +296,7 @@ SOLOS = [
             f"classifiers.{job}",
             data,
             replace(settings, repeats=1),
-            labels=True,
+            check=ERROR,
             error=error,
         )
         for title, job, data, settings, error in [
@@ -313,6 +336,20 @@ SOLOS = [
                 None,
             ),
             ("nearest neighbour, usps", "nearest", usps, Settings(), None),
+        ]
+    ),
+    *(
+        Solo(
+            f"{name}, mnist, 1,000 landmarks (σ 8)",
+            f"unsupervised.landmark_{job}",
+            own_labels(mnist),
+            Settings(repeats=1, gamma=1 / 128, features=1000, memory=1_000_000_000),
+            megabytes=2000,
+            check=check,
+        )
+        for name, job, check in [
+            ("kernel PCA", "pca", GRAM_ERROR),
+            ("kernel k-means", "k_means", RAND),
         ]
     ),
 ]

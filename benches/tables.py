@@ -109,3 +109,25 @@ def adult(rows: int | None = None) -> Source:
         return x[:count], y[:count], x[count:], y[count:]
 
     return make
+
+
+def blobs(rows: int) -> Source:
+    """Five normal blobs of deviation 1 round a circle, each about six from the next."""
+
+    def make(_: Path | None) -> Data:
+        labels = (np.arange(rows) % 5).astype(np.float64)
+        centres = 5 * np.column_stack([np.cos(0.4 * np.pi * labels), np.sin(0.4 * np.pi * labels)])
+        x = centres + np.random.default_rng(0).standard_normal((rows, 2))
+        return x, labels, x[:1], labels[:1]
+
+    return make
+
+
+def own_labels(source: Source) -> Source:
+    """For clustering, where the truth is that of the training rows."""
+
+    def make(folder: Path | None) -> Data | None:
+        data = source(folder)
+        return data and (data[0], data[1], data[2][:1], data[1])
+
+    return make

@@ -21,8 +21,10 @@
 pub use linfa;
 pub use mercer_bootstrap as bootstrap;
 pub use mercer_compose as compose;
+pub use mercer_kernel_cluster as cluster;
 pub use mercer_kernel_logistic as logistic;
 pub use mercer_kernel_neighbors as neighbors;
+pub use mercer_kernel_pca as pca;
 pub use mercer_kernel_perceptron as perceptron;
 pub use mercer_kernel_ridge as ridge;
 pub use mercer_kernel_svm as svm;
@@ -41,6 +43,7 @@ pub mod prelude {
     };
 
     pub use crate::bootstrap::{Band, Bootstrap, Method, Observer};
+    pub use crate::cluster::{KernelKMeans, SpectralClustering};
     pub use crate::compose::{
         Calibrated, ClassWeights, Classifier, Folds, Search, squared_error, zero_one,
     };
@@ -52,6 +55,7 @@ pub mod prelude {
     };
     pub use crate::logistic::KernelLogistic;
     pub use crate::neighbors::{KernelNeighbors, KernelNeighborsRegressor};
+    pub use crate::pca::KernelPca;
     pub use crate::perceptron::{KernelPerceptron, Predictor};
     #[cfg(feature = "plot")]
     pub use crate::plot::{Panels, Plot};
@@ -70,6 +74,10 @@ mod manual {
     mod ridge {}
     #[doc = include_str!("../docs/large-data.md")]
     mod large_data {}
+    #[doc = include_str!("../docs/classifiers.md")]
+    mod classifiers {}
+    #[doc = include_str!("../docs/unsupervised.md")]
+    mod unsupervised {}
     #[doc = include_str!("../docs/neighbours.md")]
     mod neighbours {}
     #[doc = include_str!("../docs/bootstrap.md")]

@@ -4,6 +4,7 @@ mod bootstrap;
 mod classifiers;
 mod kernels;
 mod ridge;
+mod unsupervised;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -27,6 +28,7 @@ struct Case {
     neighbours: usize,
     c: f64,
     epochs: usize,
+    components: usize,
     memory: Option<u64>,
 }
 
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
     let answer = match job.split_once('.') {
         Some(("bootstrap", job)) => bootstrap::run(job, &case)?,
         Some(("classifiers", job)) => classifiers::run(job, &case)?,
+        Some(("unsupervised", job)) => unsupervised::run(job, &case)?,
         Some(("kernels", job)) => kernels::run(job, &case)?,
         Some(("ridge", job)) => ridge::run(job, &case)?,
         _ => bail!("there is no job {job:?}"),

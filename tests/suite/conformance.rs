@@ -120,6 +120,68 @@ macro_rules! conforms {
     };
 }
 
+/// The same for an estimator without targets, whose `$output` method gives a result for each row.
+macro_rules! conforms_unlabelled {
+    ($name:ident, $params:expr, $output:ident) => {
+        mod $name {
+            use super::*;
+
+            /// Two clumps.
+            fn data() -> Table {
+                let mut table = table();
+                table.records.slice_mut(s![20.., 0]).mapv_inplace(|x| x + 4.0);
+                table
+            }
+
+            #[test]
+            fn refuses_bad_input() {
+                let (mut bad, model) = (data(), $params.fit(&data()).unwrap());
+                bad.records[[7, 2]] = f64::NAN;
+                assert_refused($params.fit(&bad), "row 7, column 2");
+                assert_refused(model.$output(bad.records()), "row 7, column 2");
+                assert_refused(model.$output(&uniform(5, 1, 0)), "1 columns where 3");
+                assert_refused($params.fit(&wave(0, 3, 0.0, 1)), "no rows");
+                assert_refused(
+                    $params.fit(&data().with_records(Array2::<f64>::zeros((40, 0)))),
+                    "no columns",
+                );
+                assert_refused($params.fit(&data().with_weights(array![1.0])), "but 1 weights");
+                assert!(model.$output(&uniform(0, 3, 0)).unwrap().is_empty());
+            }
+
+            #[test]
+            fn weights_are_copies() {
+                let weighted =
+                    data().with_weights(Array1::from_shape_fn(40, |row| (row % 3) as f32));
+                let output =
+                    |table: &Table| $params.fit(table).unwrap().$output(data().records()).unwrap();
+                assert_eq!(output(&weighted), output(&copies(&weighted)));
+            }
+
+            #[test]
+            fn takes_any_layout_and_f32_on_another_thread_and_is_saved() {
+                let expected = $params.fit(&data()).unwrap().$output(data().records()).unwrap();
+                let mut by_column = Array2::<f32>::zeros((40, 3).f());
+                by_column.assign(&data().records.mapv(|x| x as f32));
+                let (params, narrow) = ($params, DatasetBase::from(by_column.view()));
+                let model =
+                    std::thread::scope(|scope| scope.spawn(|| params.fit(&narrow)).join().unwrap())
+                        .unwrap();
+                let output = reloaded(&model).$output(&by_column).unwrap();
+                assert_close(&output.mapv(|x| x as f64), &expected.mapv(|x| x as f32 as f64), 1e-3);
+            }
+        }
+    };
+}
+
+conforms_unlabelled!(pca, KernelPca::params(Rbf::with_sigma(2.0), 3), try_transform);
+conforms_unlabelled!(
+    fourier_pca,
+    KernelPca::params(Rbf::with_sigma(2.0), 3).basis(Fourier::new(40)),
+    try_transform
+);
+conforms_unlabelled!(k_means, KernelKMeans::params(Rbf::with_sigma(2.0), 2), try_predict);
+conforms_unlabelled!(spectral, SpectralClustering::params(2), try_predict);
 conforms!(ridge, KernelRidge::params(Rbf::default()).lambda(0.1));
 conforms!(polynomial_ridge, KernelRidge::params(Polynomial::up_to_degree(3)));
 conforms!(tuned_ridge, KernelRidge::params(Rbf::default()).tuned(), one_row: "2 distinct rows");

@@ -13,7 +13,9 @@ Examples:
   mercer fit train.csv --target species --model svm --out species.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer score price.mercer test.csv
-  mercer interval trial.csv --column dose,response --statistic correlation";
+  mercer interval trial.csv --column dose,response --statistic correlation
+  mercer embed cells.csv --components 3 --ignore id --plot cells.svg
+  mercer cluster cells.csv --clusters 4 --ignore id";
 
 /// Kernel models on CSV tables. Results go to standard output, notes to standard error.
 #[derive(Debug, Parser)]
@@ -36,40 +38,29 @@ pub enum Command {
     Score(ScoreArgs),
     /// Print a bootstrap confidence interval for a statistic of one or two columns
     Interval(IntervalArgs),
+    /// Print each row's kernel principal components
+    Embed(EmbedArgs),
+    /// Print each row's cluster
+    Cluster(ClusterArgs),
 }
 
 #[derive(Debug, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct FitArgs {
-    /// A CSV file with a header, or - for standard input
-    pub data: PathBuf,
+    #[command(flatten)]
+    pub input: InputArgs,
     /// The column to predict
     #[arg(long, value_name = "COL")]
     pub target: String,
     /// Where to save the model
     #[arg(long, value_name = "MODEL")]
     pub out: PathBuf,
-    /// The columns to predict from [default: all the others]
-    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
-    pub features: Vec<String>,
-    /// Columns to read as categories, whatever they look like
-    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
-    pub categorical: Vec<String>,
     /// The estimator
     #[arg(long, value_enum, default_value_t = ModelName::Ridge)]
     pub model: ModelName,
     /// Whether the target is a class or a quantity [default: by the model, or else by the target]
     #[arg(long, value_enum)]
     pub task: Option<Task>,
-    /// The kernel
-    #[arg(long, value_enum, default_value_t = KernelName::Rbf)]
-    pub kernel: KernelName,
-    /// The bandwidth of rbf, laplacian or matern, in standard deviations unless --no-scale
-    #[arg(long, value_name = "S")]
-    pub sigma: Option<f64>,
-    /// The degree of polynomial
-    #[arg(long, value_name = "K")]
-    pub degree: Option<u32>,
     /// The penalty of ridge or logistic
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
@@ -85,24 +76,96 @@ pub struct FitArgs {
     /// The most passes of perceptron [default: 10]
     #[arg(long, value_name = "N")]
     pub epochs: Option<usize>,
-    /// How the kernel is represented: auto, exact, fourier:D, nystroem:M or knn:K
-    #[arg(long, default_value = "auto")]
-    pub basis: BasisName,
-    /// Leave numeric columns in their own units
-    #[arg(long)]
-    pub no_scale: bool,
     /// Fit no intercept
     #[arg(long)]
     pub no_intercept: bool,
     /// Also fit B resamples, so that predict can give a band
     #[arg(long, value_name = "B")]
     pub bootstrap: Option<usize>,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct InputArgs {
+    /// A CSV file with a header, or - for standard input
+    pub data: PathBuf,
+    /// The columns to use [default: all the others]
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
+    pub features: Vec<String>,
+    /// Columns to read as categories, whatever they look like
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
+    pub categorical: Vec<String>,
+    /// Leave numeric columns in their own units
+    #[arg(long)]
+    pub no_scale: bool,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',', conflicts_with = "features")]
+    pub ignore: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct KernelArgs {
+    /// The kernel
+    #[arg(long = "kernel", value_name = "KERNEL", value_enum, default_value_t = KernelName::Rbf)]
+    pub name: KernelName,
+    /// The bandwidth of rbf, laplacian or matern, in standard deviations unless --no-scale
+    #[arg(long, value_name = "S")]
+    pub sigma: Option<f64>,
+    /// The degree of polynomial
+    #[arg(long, value_name = "K")]
+    pub degree: Option<u32>,
+    /// How the kernel is represented: auto, exact, fourier:D, nystroem:M or knn:K
+    #[arg(long, default_value = "auto")]
+    pub basis: BasisName,
     /// Fixes every random choice
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// The memory for the fit's matrices, such as 2GB [default: 3/4 of what is free]
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<ByteSize>,
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct EmbedArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The number of components
+    #[arg(long, value_name = "K", default_value_t = 2)]
+    pub components: usize,
+    /// Draw the first two components to an .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct ClusterArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The number of clusters [default for spectral: by the eigengap, up to 12]
+    #[arg(long, value_name = "K", required_if_eq("method", "kmeans"))]
+    pub clusters: Option<usize>,
+    /// The method
+    #[arg(long, value_enum, default_value_t = ClusterMethod::Spectral)]
+    pub method: ClusterMethod,
+    /// The neighbours that spectral joins each row to
+    #[arg(long, value_name = "K")]
+    pub neighbors: Option<usize>,
+    /// Draw the clusters to an .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ClusterMethod {
+    Spectral,
+    Kmeans,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -5,7 +5,8 @@ use mercer::features::AnyBasis;
 use mercer::kernels::AnyKernel;
 use mercer::prelude::*;
 
-use crate::args::{FitArgs, ModelName};
+use crate::args::KernelArgs;
+use crate::kernel::budget;
 use crate::report::note;
 
 /// An exact fit needs room for a preconditioner of about this rank, or else for half its matrix.
@@ -43,48 +44,55 @@ impl FromStr for BasisName {
     }
 }
 
-impl BasisName {
-    /// The basis for so many rows. `auto` says so if it is not the exact one.
-    pub fn resolve(
-        self,
-        kernel: &AnyKernel,
-        (rows, columns): (usize, usize),
-        budget: Budget,
-        args: &FitArgs,
-    ) -> AnyBasis {
-        let seed = args.seed;
-        let nystroem = |landmarks| AnyBasis::Nystroem(Nystroem::new(landmarks).seed(seed));
-        match self {
-            Self::Exact => AnyBasis::Exact,
-            Self::Fourier(features) => AnyBasis::Fourier(Fourier::new(features.get()).seed(seed)),
-            Self::Nystroem(landmarks) => nystroem(landmarks.get()),
-            Self::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get()).seed(seed)),
-            Self::Auto => {
-                let (rows, limit) = (rows as u64, budget.limit());
-                let landmarks = (limit / BYTES_PER_PAIR)
-                    .isqrt()
-                    .min(limit / BYTES_PER_LANDMARK)
-                    .clamp(1, MOST_LANDMARKS);
-                // Up to these sizes an exact fit takes about a minute on two cores.
-                let is_affordable = match args.model {
-                    ModelName::Ridge => {
-                        rows <= 50_000 && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit
-                    }
-                    ModelName::Logistic => rows <= 20_000 && 6 * rows * rows <= limit,
-                    ModelName::Perceptron | ModelName::Svm | ModelName::Svr => rows <= 100_000,
-                    ModelName::Knn => true,
-                };
-                let has_few_monomials =
-                    Kernel::<f64>::monomials(kernel, columns, landmarks as usize).is_some();
-                let has_no_features = Kernel::<f64>::is_psd(kernel) == Some(false);
-                if is_affordable || has_few_monomials || has_no_features {
-                    return AnyBasis::Exact;
-                }
-                note!(
-                    "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
-                );
-                nystroem(landmarks as usize)
+/// What an exact fit does with its Gram matrix.
+#[derive(Debug, Clone, Copy)]
+pub enum Work {
+    /// One linear system.
+    Solve,
+    /// Many products, so it should be stored.
+    Iterate,
+    /// Some of its rows.
+    Select,
+    Nothing,
+}
+
+/// The basis for so many rows and columns. `auto` says so if it is not the exact one.
+pub fn resolve(
+    kernel: &AnyKernel,
+    (rows, columns): (usize, usize),
+    work: Work,
+    args: &KernelArgs,
+) -> AnyBasis {
+    let (budget, seed) = (budget(args), args.seed);
+    let nystroem = |landmarks| AnyBasis::Nystroem(Nystroem::new(landmarks).seed(seed));
+    match args.basis {
+        BasisName::Exact => AnyBasis::Exact,
+        BasisName::Fourier(features) => AnyBasis::Fourier(Fourier::new(features.get()).seed(seed)),
+        BasisName::Nystroem(landmarks) => nystroem(landmarks.get()),
+        BasisName::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get()).seed(seed)),
+        BasisName::Auto => {
+            let (rows, limit) = (rows as u64, budget.limit());
+            let landmarks = (limit / BYTES_PER_PAIR)
+                .isqrt()
+                .min(limit / BYTES_PER_LANDMARK)
+                .clamp(1, MOST_LANDMARKS);
+            // Up to these sizes an exact fit takes about a minute on two cores.
+            let is_affordable = match work {
+                Work::Solve => rows <= 50_000 && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit,
+                Work::Iterate => rows <= 20_000 && 6 * rows * rows <= limit,
+                Work::Select => rows <= 100_000,
+                Work::Nothing => true,
+            };
+            let has_few_monomials =
+                Kernel::<f64>::monomials(kernel, columns, landmarks as usize).is_some();
+            let has_no_features = Kernel::<f64>::is_psd(kernel) == Some(false);
+            if is_affordable || has_few_monomials || has_no_features {
+                return AnyBasis::Exact;
             }
+            note!(
+                "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
+            );
+            nystroem(landmarks as usize)
         }
     }
 }

@@ -51,6 +51,10 @@ impl Scaling {
         Self { median, centre: median + shift, spread }
     }
 
+    pub fn undo(&self, scaled: f64) -> f64 {
+        self.centre + scaled * self.spread
+    }
+
     pub fn apply(&self, value: f64) -> f64 {
         if self.spread == 0.0 { 0.0 } else { (value - self.centre) / self.spread }
     }
@@ -78,7 +82,7 @@ impl Feature {
             return Ok(None);
         }
         let ways_out =
-            "leave the column out with --features, or read it as categories with --categorical";
+            "leave the column out with --ignore, or read it as categories with --categorical";
 
         let encoding = if !categorical
             && 2 * known.clone().filter(|cell| is_numeral(cell)).count() >= filled

@@ -47,7 +47,7 @@ pub enum Regressor {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum AnyClassifier {
     Ridge(RidgeClassifier<f64, AnyKernel, String, AnyBasis>),
-    Perceptron(KernelPerceptron<f64, AnyKernel, String, AnyBasis>),
+    Perceptron(Box<KernelPerceptron<f64, AnyKernel, String, AnyBasis>>),
     Logistic(KernelLogistic<f64, AnyKernel, String, AnyBasis>),
     Svm(KernelSvm<f64, AnyKernel, String, AnyBasis>),
     Knn(KernelNeighbors<f64, AnyKernel, String>),
@@ -90,7 +90,11 @@ impl Fit<Array2<f64>, Array1<String>, LearnError> for Learner {
                 Ridge(params!(KernelRidge, self).lambda(self.strength).classifier().fit(data)?)
             }
             ModelName::Perceptron => Perceptron(
-                params!(KernelPerceptron, self).epochs(self.epochs).seed(self.seed).fit(data)?,
+                params!(KernelPerceptron, self)
+                    .epochs(self.epochs)
+                    .seed(self.seed)
+                    .fit(data)?
+                    .into(),
             ),
             ModelName::Logistic => {
                 Logistic(params!(KernelLogistic, self).lambda(self.strength).fit(data)?)

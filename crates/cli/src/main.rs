@@ -3,8 +3,10 @@
 mod args;
 mod basis;
 mod encoding;
+mod features;
 mod fit;
 mod interval;
+mod kernel;
 mod learner;
 mod model;
 mod model_file;
@@ -15,6 +17,7 @@ mod score;
 mod statistic;
 mod table;
 mod target;
+mod unsupervised;
 
 use std::io;
 use std::process::ExitCode;
@@ -43,6 +46,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Fit(args) => fit::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Interval(args) => interval::run(&args),
+        Command::Embed(args) => unsupervised::embed(&args),
+        Command::Cluster(args) => unsupervised::cluster(&args),
         Command::Score(args) => score::run(&args),
     }
 }

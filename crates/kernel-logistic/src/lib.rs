@@ -15,11 +15,11 @@
 //! # Ok::<(), mercer_kernel_logistic::MachineError>(())
 //! ```
 
+mod coarse;
 mod loss;
 mod model;
 mod newton;
 mod params;
-mod space;
 
 pub use mercer_machine::MachineError;
 pub use model::KernelLogistic;

@@ -3,14 +3,13 @@ use linfa::dataset::{AsSingleTargets, DatasetBase};
 use linfa::traits::Fit;
 use mercer_compose::{ClassError, Classes, Classifier, Coding};
 use mercer_kernels::{Basis, Combination, Exact, FittedBasis, Kernel, Real};
-use mercer_machine::{MachineError, Training};
+use mercer_machine::{MachineError, Space, Training};
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::loss::log_probabilities;
 use crate::newton::Newton;
-use crate::space::Space;
 use crate::{KernelLogisticParams, KernelLogisticValidParams};
 
 /// A fitted logistic regression. Its scores come through [`Classifier`].
@@ -82,7 +81,7 @@ where
         for (k, &site) in training.sites.iter().enumerate() {
             counts[[site, labelled.classes[k]]] += labelled.weights[k];
         }
-        let space = Space::new(training.fitted.form()?, training.points.view(), budget)?;
+        let space = Space::new(training.fitted.form()?, training.points.view(), false, budget)?;
         let fit = Newton { space, counts, lambda: own.lambda, has_intercept: own.intercept }
             .solve(
                 (training.fitted.size(), classes.problems().len()),

@@ -3,11 +3,11 @@
 
 use mercer_kernels::{Budget, LinalgError, Real};
 use mercer_linalg::{Cholesky, Tiled, add_upper_square, mirror_upper, product, unwatched};
-use mercer_machine::{MachineError, Options};
+use mercer_machine::{MachineError, Options, Space};
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 
+use crate::coarse::Coarse;
 use crate::loss::{Local, loss};
-use crate::space::{Coarse, Space};
 
 const MOST_STEPS: usize = 200;
 const MOST_ITERATIONS: usize = 300;
@@ -65,7 +65,7 @@ impl<F: Real> Newton<'_, F> {
         tolerance: f64,
         options: &Options,
     ) -> Result<Vector, MachineError> {
-        let coarse = self.space.coarse(options.budget)?;
+        let coarse = Coarse::new(&self.space, options.budget)?;
         let zero = Vector {
             coefficients: Array2::zeros((size, width)),
             image: Array2::zeros((size, width)),

@@ -62,14 +62,9 @@ impl<F: Real, K: Kernel<F> + Clone> Memory<F, K> {
             return Err(KernelError::Damaged);
         }
         points::check_for(&self.kernel, queries, Some(self.points.ncols()))?;
-        // Not inside `get_or_init`: the work is parallel, and a stolen task could come back here.
-        let index = match self.index.get() {
-            Some(index) => index,
-            None => {
-                let fresh = NeighbourIndex::new(self.kernel.clone(), self.points.view())?;
-                self.index.get_or_init(|| Arc::new(fresh))
-            }
-        };
+        let index = NeighbourIndex::cached(&self.index, || {
+            NeighbourIndex::new(self.kernel.clone(), self.points.view())
+        })?;
 
         let (mut sums, wanted) = (Array2::zeros((queries.nrows(), width)), self.neighbors as f64);
         let (mut waiting, mut count) =

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use mercer_kernels::{Budget, Features, FittedBasis, Form, KernelError, Real, tiles};
 use mercer_linalg::{add_product, product};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, stack};
 use serde::{Deserialize, Serialize};
 
 use crate::Predictor;
@@ -24,6 +24,8 @@ pub(crate) struct Mistake {
     pub(crate) support: usize,
     pub(crate) problem: usize,
     pub(crate) step: f64,
+    /// The change in the intercept.
+    pub(crate) bias: f64,
     /// The rows seen before it.
     pub(crate) time: u64,
 }
@@ -41,7 +43,9 @@ pub(crate) struct Learner<F> {
     pub(crate) predictor: Predictor,
     pub(crate) has_intercept: bool,
     max_support: Option<usize>,
-    /// The support vector to forget next.
+    /// k(x, x) at each support vector.
+    norms: Vec<f64>,
+    /// The support vector to give up next.
     oldest: usize,
 }
 
@@ -95,6 +99,7 @@ impl<F: Real> Learner<F> {
             predictor,
             has_intercept,
             max_support,
+            norms: Vec::new(),
             oldest: 0,
         })
     }
@@ -118,6 +123,7 @@ impl<F: Real> Learner<F> {
                 .iter()
                 .all(|mistake| mistake.support < size && mistake.problem < problems)
             && self.max_support != Some(0)
+            && (self.support.is_none() || self.norms.len() == size)
             && self.oldest < size.max(1);
         if is_whole { Ok(()) } else { Err(KernelError::Damaged) }
     }
@@ -181,13 +187,14 @@ impl<F: Real> Learner<F> {
                 );
                 self.last.intercept.scaled_add(bias, &update);
                 self.stamped.intercept.scaled_add(bias * self.time as f64, &update);
-                if let Some((record, coefficients)) = self.remember(x.row(i), update.view(), places)
+                if let Some(evicted) = self.remember(x.row(i), gram[[i, i]], update.view(), places)
                 {
+                    let (records, change) = self.merge(form, evicted)?;
                     add_product(
                         margins.view_mut(),
-                        -1.0,
-                        (similarity(form, x, record.view())? + bias).view(),
-                        coefficients.view(),
+                        1.0,
+                        similarity(form, x, records.view())?.view(),
+                        change.view(),
                     );
                 }
             }
@@ -209,15 +216,15 @@ impl<F: Real> Learner<F> {
         Ok(mistaken)
     }
 
-    /// Adds an update to the support, if there is one. Returns the record and the coefficients that
-    /// were forgotten to make room, as rows.
+    /// Adds an update to the support, if there is one, and returns what had to make room.
     fn remember(
         &mut self,
         record: ArrayView1<F>,
+        norm: f64,
         update: ArrayView1<f64>,
         places: &mut Places,
-    ) -> Option<(Array2<F>, Array2<f64>)> {
-        let (support, mut forgotten) = (self.support.as_mut()?, None);
+    ) -> Option<Evicted<F>> {
+        let (support, mut evicted) = (self.support.as_mut()?, None);
         let place = match places.get(&key(record)) {
             Some(&place) => place,
             None if self.max_support.is_none_or(|most| support.nrows() < most) => {
@@ -228,22 +235,24 @@ impl<F: Real> Learner<F> {
                         .push_row(Array1::zeros(update.len()).view())
                         .expect("the widths agree");
                 }
+                self.norms.push(norm);
                 support.nrows() - 1
             }
             None => {
                 let place = self.oldest;
-                self.oldest = (place + 1) % support.nrows();
-                forgotten = Some((
-                    support.select(Axis(0), &[place]),
-                    self.last.coefficients.select(Axis(0), &[place]),
-                ));
+                let coefficients = [&mut self.last, &mut self.stamped].map(|function| {
+                    let row = function.coefficients.row(place).to_owned();
+                    function.coefficients.row_mut(place).fill(0.0);
+                    row
+                });
+                evicted = Some(Evicted {
+                    record: support.select(Axis(0), &[place]),
+                    place,
+                    coefficients,
+                });
                 places.remove(&key(support.row(place)));
                 support.row_mut(place).assign(&record);
-                for Function { coefficients, intercept } in [&mut self.last, &mut self.stamped] {
-                    intercept.scaled_add(-f64::from(self.has_intercept), &coefficients.row(place));
-                    coefficients.row_mut(place).fill(0.0);
-                }
-                self.mistakes.retain(|mistake| mistake.support != place);
+                (self.norms[place], self.oldest) = (norm, (place + 1) % support.nrows());
                 place
             }
         };
@@ -251,14 +260,56 @@ impl<F: Real> Learner<F> {
         self.last.coefficients.row_mut(place).scaled_add(1.0, &update);
         self.stamped.coefficients.row_mut(place).scaled_add(self.time as f64, &update);
         if self.predictor == Predictor::Voted {
-            let made = update.iter().enumerate().filter(|(_, step)| **step != 0.0);
+            let (made, bias) = (
+                update.iter().enumerate().filter(|(_, step)| **step != 0.0),
+                f64::from(self.has_intercept),
+            );
             self.mistakes.extend(made.map(|(problem, &step)| Mistake {
                 support: place,
                 problem,
                 step,
+                bias: bias * step,
                 time: self.time,
             }));
         }
-        forgotten
+        evicted
     }
+
+    /// Projects an evicted vector onto the one that is most like it. Returns both records, and the
+    /// change in their coefficients.
+    fn merge(
+        &mut self,
+        form: Form<F>,
+        evicted: Evicted<F>,
+    ) -> Result<(Array2<F>, Array2<f64>), KernelError> {
+        let (support, [last, stamped]) =
+            (self.support.as_ref().ok_or(KernelError::Damaged)?, evicted.coefficients);
+        let overlaps =
+            similarity(form, evicted.record.view(), support.view())?.remove_axis(Axis(0));
+        let share = |j: usize| if self.norms[j] > 0.0 { overlaps[j] / self.norms[j] } else { 0.0 };
+        let heir = (0..overlaps.len())
+            .max_by(|&a, &b| (share(a) * overlaps[a]).total_cmp(&(share(b) * overlaps[b])))
+            .unwrap_or(0);
+        let share = share(heir);
+        self.last.coefficients.row_mut(heir).scaled_add(share, &last);
+        self.stamped.coefficients.row_mut(heir).scaled_add(share, &stamped);
+        for mistake in self
+            .mistakes
+            .iter_mut()
+            .filter(|mistake| mistake.support == evicted.place && mistake.time < self.time)
+        {
+            (mistake.support, mistake.step) = (heir, share * mistake.step);
+        }
+        Ok((
+            stack![Axis(0), evicted.record.row(0), support.row(heir)],
+            stack![Axis(0), -&last, &last * share],
+        ))
+    }
+}
+
+struct Evicted<F> {
+    record: Array2<F>,
+    place: usize,
+    /// In the last function, and in the stamped one.
+    coefficients: [Array1<f64>; 2],
 }

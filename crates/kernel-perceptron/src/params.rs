@@ -24,7 +24,8 @@ mercer_machine::params! {
         shuffle: bool,
         /// Fixes those orders.
         seed: u64,
-        /// The most support vectors to hold. Each new one then makes the model forget its oldest.
+        /// The most support vectors to hold. For each new one, the oldest is then merged into the one
+        /// that is most like it.
         max_support: usize,
         /// Whether to learn an intercept.
         intercept: bool,

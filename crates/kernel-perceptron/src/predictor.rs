@@ -43,8 +43,7 @@ impl<F: Real> Learner<F> {
                     .axis_chunks_iter(Axis(0), BLOCK)
                     .zip(votes.axis_chunks_iter_mut(Axis(0), BLOCK))
                 {
-                    let values =
-                        similarity(form, support.view(), x)? + f64::from(self.has_intercept);
+                    let values = similarity(form, support.view(), x)?;
                     let mut margins = Array2::<f64>::zeros((votes.ncols(), x.nrows()));
                     let sign = |margin: f64| if margin == 0.0 { 0.0 } else { margin.signum() };
                     // A change of sign counts for all the time that is left.
@@ -55,7 +54,7 @@ impl<F: Real> Learner<F> {
                             .and(votes.column_mut(mistake.problem))
                             .for_each(|margin, value, vote| {
                                 let before = sign(*margin);
-                                *margin += mistake.step * value;
+                                *margin += mistake.step * value + mistake.bias;
                                 *vote += left * (sign(*margin) - before);
                             });
                     }

@@ -51,6 +51,7 @@ pub mod points;
 mod sparse;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod transformer;
 
 pub use affinity::{Affinity, Threshold, sparse_gram};
 pub use algebra::{

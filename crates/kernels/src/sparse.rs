@@ -134,17 +134,12 @@ impl<F: Real, K: Kernel<F> + Clone> Local<F, K> {
     }
 
     fn index(&self) -> Result<&NeighbourIndex<F, K>, KernelError> {
-        // Not inside `get_or_init`: the work is parallel, and a stolen task could come back here.
-        if let Some(index) = self.index.get() {
-            return Ok(index);
-        }
-        let fresh = match self.reach {
+        NeighbourIndex::cached(&self.index, || match self.reach {
             Reach::Nearest(_) => {
-                NeighbourIndex::new(self.functions.kernel().clone(), self.centres())?
+                NeighbourIndex::new(self.functions.kernel().clone(), self.centres())
             }
-            Reach::Within(_) => NeighbourIndex::euclidean(self.centres())?,
-        };
-        Ok(self.index.get_or_init(|| Arc::new(fresh)))
+            Reach::Within(_) => NeighbourIndex::euclidean(self.centres()),
+        })
     }
 }
 

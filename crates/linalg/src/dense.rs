@@ -13,7 +13,7 @@ use crate::{Budget, LinalgError};
 /// The eigenpairs of a symmetric matrix.
 #[derive(Debug, Clone)]
 pub struct Eigen {
-    /// The eigenvalues, rising.
+    /// The eigenvalues; rising, from [`Eigen::of`].
     pub values: Array1<f64>,
     /// Orthonormal eigenvectors, one per column.
     pub vectors: Array2<f64>,

@@ -21,11 +21,13 @@
 
 mod blas;
 mod cholesky;
+mod davidson;
 mod dense;
 mod error;
 mod iterative;
 mod low_rank;
 mod memory;
+mod multigrid;
 mod products;
 mod real;
 pub mod simd;
@@ -36,11 +38,13 @@ mod tiled;
 use std::ops::ControlFlow;
 
 pub use cholesky::Cholesky;
+pub use davidson::Davidson;
 pub use dense::{Eigen, solve_indefinite};
 pub use error::LinalgError;
 pub use iterative::{ConjugateGradient, Converged, Operator, largest_eigenvalue};
 pub use low_rank::{LowRank, Woodbury};
 pub use memory::{Aligned, Budget};
+pub use multigrid::Multigrid;
 pub use products::{
     add_product, add_upper_square, mirror_upper, orthonormalise_rows, product, set_product,
 };

@@ -60,12 +60,19 @@ impl Sparse {
         strips.enumerate().for_each(|(strip, out)| {
             let out = out.into_slice().expect("standard layout");
             for (row, out) in (strip * STRIP..).zip(out.chunks_exact_mut(width.max(1))) {
-                if let [only] = out {
-                    *only = self.row(row).map(|(column, value)| value * v[column]).sum();
-                    continue;
+                for (k, out) in out.iter_mut().enumerate().filter(|_| width < 4) {
+                    *out = self.row(row).map(|(column, value)| value * v[column * width + k]).sum();
                 }
-                for (column, value) in self.row(row) {
-                    out.iter_mut().zip(&v[column * width..]).for_each(|(out, v)| *out += value * v);
+                // Four columns at a time, whose sums stay in registers. The last four may overlap.
+                for start in
+                    (0..width).step_by(4).filter(|_| width >= 4).map(|start| start.min(width - 4))
+                {
+                    let mut sums = [0.0; 4];
+                    for (column, value) in self.row(row) {
+                        let v = &v[column * width + start..][..4];
+                        (0..4).for_each(|k| sums[k] += value * v[k]);
+                    }
+                    out[start..start + 4].copy_from_slice(&sums);
                 }
             }
         });
@@ -84,7 +91,7 @@ mod tests {
         let sparse =
             Sparse::new(4).with_row(&[(0, 2.0), (3, -1.0)]).with_row(&[]).with_row(&[(1, 5.0)]);
         let dense: Array2<f64> = array![[2.0, 0.0, 0.0, -1.0], [0.0; 4], [0.0, 5.0, 0.0, 0.0]];
-        for width in [1, 3] {
+        for width in [1, 3, 6] {
             let v = Array2::from_shape_fn((4, width), |(i, j)| (i * i + j + 1) as f64);
             assert_eq!(sparse.times(v.view()), dense.dot(&v));
             let back = sparse.transposed(Budget::default()).unwrap().times(dense.dot(&v).view());

@@ -25,6 +25,22 @@ pub enum MachineError {
         /// What was left, in the measure that the tolerance applies to.
         gap: f64,
     },
+    /// There are more clusters than points to put in them.
+    #[error(
+        "there are {points} distinct points, as the kernel sees them, for {clusters} clusters; ask for fewer"
+    )]
+    TooFewPoints {
+        /// The points that can be told apart.
+        points: usize,
+        /// The clusters asked for.
+        clusters: usize,
+    },
+    /// A graph has more components than clusters were asked for, so any grouping of them is as good.
+    #[error("the graph falls into {} components, the largest of {:?} distinct rows; ask for that many clusters, widen the kernel, or take more neighbours", sizes.len(), &sizes[..sizes.len().min(10)])]
+    Disconnected {
+        /// The distinct rows in each component, falling.
+        sizes: Vec<usize>,
+    },
     /// The observer asked to stop.
     #[error("cancelled")]
     Cancelled,

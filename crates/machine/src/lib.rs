@@ -3,9 +3,11 @@
 
 mod error;
 mod options;
+mod space;
 mod training;
 
 pub use error::MachineError;
 pub use mercer_bootstrap::{InputError, Observer, weighted_rows};
 pub use options::Options;
-pub use training::{Training, regression_rows};
+pub use space::Space;
+pub use training::{Training, regression_rows, unlabelled_rows};

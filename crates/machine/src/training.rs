@@ -4,7 +4,7 @@ use linfa::dataset::{AsSingleTargets, DatasetBase, Records};
 use mercer_bootstrap::weighted_rows;
 use mercer_kernels::points::{self, Distinct};
 use mercer_kernels::{Basis, Budget, Combination, FittedBasis, Form, Kernel, KernelError, Real};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
 
 use crate::MachineError;
 
@@ -15,6 +15,15 @@ pub fn regression_rows<F: Real>(
     let rows = weighted_rows(dataset)?;
     points::check_finite("targets", dataset.targets.as_single_targets().insert_axis(Axis(1)))?;
     Ok(rows)
+}
+
+/// The rows that have any weight, whatever the targets.
+pub fn unlabelled_rows<F: Real, T>(
+    dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+) -> Result<Vec<usize>, MachineError> {
+    Ok(weighted_rows(
+        &DatasetBase::from(dataset.records.view()).with_weights(dataset.weights.clone()),
+    )?)
 }
 
 /// Checked records with a basis fitted to them. Rows with equal records share a *site*.
@@ -58,6 +67,16 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Training<'a, F, K, B> {
             .unwrap_or_else(|| kernel.clone());
         let fitted = basis.fit(&kernel, points.view(), budget)?;
         Ok(Self { points, sites, first_rows, fitted, kernel, basis, budget })
+    }
+
+    /// The total at each site of a weight for each row that was asked for.
+    pub fn weights(&self, of_rows: impl IntoIterator<Item = f32>) -> Array1<f64> {
+        let mut totals = Array1::zeros(self.points.nrows());
+        self.sites
+            .iter()
+            .zip(of_rows)
+            .for_each(|(&site, weight)| totals[site] += f64::from(weight));
+        totals
     }
 
     /// The model for a solution, which has a row per site in the dual form, and per feature in the

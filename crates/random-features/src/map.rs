@@ -1,8 +1,8 @@
 use std::marker::PhantomData;
 
 use linfa::ParamGuard;
-use linfa::dataset::{AsTargets, DatasetBase};
-use linfa::traits::{Fit, Transformer};
+use linfa::dataset::DatasetBase;
+use linfa::traits::Fit;
 use mercer_kernels::points::{self, Distinct};
 use mercer_kernels::{Basis, Budget, FittedBasis, Form, Kernel, KernelError, Real};
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
@@ -120,35 +120,4 @@ where
     }
 }
 
-impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>, D: Data<Elem = F>>
-    Transformer<&ArrayBase<D, Ix2>, Array2<F>> for FeatureMap<F, K, B>
-{
-    fn transform(&self, records: &ArrayBase<D, Ix2>) -> Array2<F> {
-        self.try_transform(records).unwrap_or_else(|error| panic!("{error}"))
-    }
-}
-
-impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>, D: Data<Elem = F>>
-    Transformer<ArrayBase<D, Ix2>, Array2<F>> for FeatureMap<F, K, B>
-{
-    fn transform(&self, records: ArrayBase<D, Ix2>) -> Array2<F> {
-        self.transform(&records)
-    }
-}
-
-impl<F, K, B, D, T> Transformer<DatasetBase<ArrayBase<D, Ix2>, T>, DatasetBase<Array2<F>, T>>
-    for FeatureMap<F, K, B>
-where
-    F: Real,
-    K: Kernel<F> + Clone,
-    B: Basis<F, K>,
-    D: Data<Elem = F>,
-    T: AsTargets,
-{
-    fn transform(&self, dataset: DatasetBase<ArrayBase<D, Ix2>, T>) -> DatasetBase<Array2<F>, T> {
-        let (features, names) = (self.transform(&dataset.records), dataset.target_names().to_vec());
-        DatasetBase::new(features, dataset.targets)
-            .with_weights(dataset.weights)
-            .with_target_names(names)
-    }
-}
+mercer_kernels::transforms!([F: Real, K: Kernel<F> + Clone, B: Basis<F, K>] FeatureMap<F, K, B>);

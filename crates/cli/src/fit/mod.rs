@@ -1,4 +1,3 @@
-mod features;
 mod options;
 mod ridge;
 mod search;
@@ -9,9 +8,11 @@ use mercer::compose::{Classes, Coding};
 use mercer::ndarray::{Array2, Axis, Ix1};
 use mercer::prelude::*;
 
-use self::features::learn_features;
 use crate::args::{FitArgs, ModelName, Task};
+use crate::basis::{self, Work};
 use crate::encoding::encode;
+use crate::features::learn_features;
+use crate::kernel::kernels;
 use crate::learner::{AnyClassifier, Learner};
 use crate::model::{Estimator, Model, with_line};
 use crate::model_file::Destination;
@@ -26,26 +27,32 @@ enum Targets {
 
 pub fn run(args: &FitArgs) -> Result<()> {
     options::check_model(args)?;
-    let kernels = options::kernels(args)?;
-    let destination = Destination::new(&args.out, &args.data)?;
+    let kernels = kernels(&args.kernel)?;
+    let destination = Destination::new(&args.out, &args.input.data)?;
 
     let wanted: Vec<_> =
-        [&args.target].into_iter().chain(&args.features).map(String::as_str).collect();
-    let mut table = Table::read(&args.data, &wanted)?;
+        [&args.target].into_iter().chain(&args.input.features).map(String::as_str).collect();
+    let mut table = Table::read(&args.input.data, &wanted)?;
     let targets = match target::task(&table, args)? {
         Task::Regress => Targets::Quantities(table.take_targets(&args.target)?),
         Task::Classify => Targets::Labels(target::take_labels(&mut table, &args.target, &[])?),
     };
     let target = table.column(&args.target)?;
-    let features = learn_features(&table, target, args)?;
+    let features = learn_features(&table, Some(target), &args.input)?;
     let records = encode(&features, &table)?;
     note!("{}, {}", count(records.nrows(), "row"), count(features.len(), "feature"));
 
-    let basis = args.basis.resolve(
+    let work = match args.model {
+        ModelName::Ridge => Work::Solve,
+        ModelName::Logistic => Work::Iterate,
+        ModelName::Perceptron | ModelName::Svm | ModelName::Svr => Work::Select,
+        ModelName::Knn => Work::Nothing,
+    };
+    let basis = basis::resolve(
         kernels.last().expect("there is a kernel"),
         records.dim(),
-        options::budget(args),
-        args,
+        work,
+        &args.kernel,
     );
     let learners =
         kernels.iter().map(|kernel| options::learner(kernel, basis.clone(), args)).collect();
@@ -157,7 +164,7 @@ fn bootstrap<P>(
     observer: Observer,
     args: &FitArgs,
 ) -> BootstrapParams<P> {
-    Bootstrap::params(estimator).replicates(replicates).seed(args.seed).observer(observer)
+    Bootstrap::params(estimator).replicates(replicates).seed(args.kernel.seed).observer(observer)
 }
 
 /// With its part of the budget, for fits that run side by side.

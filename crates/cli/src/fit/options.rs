@@ -1,57 +1,14 @@
-//! From the options to kernels and learners, and back.
+//! From the options to learners, and back.
 
 use anyhow::{Result, ensure};
 use mercer::features::AnyBasis;
 use mercer::kernels::AnyKernel;
 use mercer::prelude::*;
 
-use crate::args::{FitArgs, KernelName, ModelName};
+use crate::args::{FitArgs, ModelName};
 use crate::basis::BasisName;
+use crate::kernel::{bandwidth, budget};
 use crate::learner::Learner;
-
-/// The degrees tried when `--degree` is left out.
-const DEGREES: std::ops::RangeInclusive<u32> = 1..=5;
-
-/// The kernels that the options leave open. Whatever can be refused without the data is, here.
-pub fn kernels(args: &FitArgs) -> Result<Vec<AnyKernel>> {
-    ensure!(
-        args.degree.is_none() || args.kernel == KernelName::Polynomial,
-        "--degree applies only to --kernel polynomial"
-    );
-    Bootstrap::params(()).replicates(args.bootstrap.unwrap_or(1)).check()?;
-    let sigma = args.sigma.unwrap_or(1.0);
-    let kernels: Vec<AnyKernel> = match args.kernel {
-        KernelName::Rbf => vec![Rbf::with_sigma(sigma).into()],
-        KernelName::Laplacian => vec![Laplacian::with_sigma(sigma).into()],
-        KernelName::Matern12 => vec![Matern::one_half(sigma).into()],
-        KernelName::Matern32 => vec![Matern::three_halves(sigma).into()],
-        KernelName::Matern52 => vec![Matern::five_halves(sigma).into()],
-        KernelName::Polynomial => {
-            let degrees = args.degree.map_or(DEGREES, |degree| degree..=degree);
-            degrees.map(|degree| Polynomial::up_to_degree(degree).into()).collect()
-        }
-        KernelName::Sigmoid => vec![Sigmoid::default().into()],
-        KernelName::Linear => vec![Linear::new().into()],
-    };
-    if bandwidth(&kernels[0]).is_none() {
-        let those = "--kernel rbf, laplacian and the matern kernels";
-        ensure!(args.sigma.is_none(), "--sigma applies only to {those}");
-        ensure!(
-            !matches!(args.basis, BasisName::Fourier(_)),
-            "--basis fourier applies only to {those}"
-        );
-    }
-    KernelRidge::<f64, _>::params(kernels[0].clone()).lambda(args.lambda.unwrap_or(1.0)).check()?;
-    Ok(kernels)
-}
-
-pub fn bandwidth(kernel: &AnyKernel) -> Option<f64> {
-    Kernel::<f64>::bandwidth(kernel)
-}
-
-pub fn budget(args: &FitArgs) -> Budget {
-    args.memory.map_or_else(Budget::default, |size| Budget::bytes(size.as_u64()))
-}
 
 /// Refuses options that the model would ignore.
 pub fn check_model(args: &FitArgs) -> Result<()> {
@@ -63,7 +20,7 @@ pub fn check_model(args: &FitArgs) -> Result<()> {
         ("--epsilon", args.epsilon.is_some(), &[Svr]),
         ("--neighbors", args.neighbors.is_some(), &[Knn]),
         ("--epochs", args.epochs.is_some(), &[Perceptron]),
-        ("--basis", !matches!(args.basis, BasisName::Auto | BasisName::Exact), has_basis),
+        ("--basis", !matches!(args.kernel.basis, BasisName::Auto | BasisName::Exact), has_basis),
         ("--no-intercept", args.no_intercept, has_basis),
     ];
     for (option, is_given, models) in options {
@@ -73,6 +30,8 @@ pub fn check_model(args: &FitArgs) -> Result<()> {
             "{option} does not apply to --model {name}"
         );
     }
+    Bootstrap::params(()).replicates(args.bootstrap.unwrap_or(1)).check()?;
+    KernelRidge::<f64, _>::params(Linear::new()).lambda(args.lambda.unwrap_or(1.0)).check()?;
     Ok(())
 }
 
@@ -108,8 +67,8 @@ pub fn learner(kernel: &AnyKernel, basis: AnyBasis, args: &FitArgs) -> Learner {
         epsilon: args.epsilon.unwrap_or(0.0),
         epochs: args.epochs.unwrap_or(10),
         intercept: !args.no_intercept,
-        seed: args.seed,
-        budget: budget(args),
+        seed: args.kernel.seed,
+        budget: budget(&args.kernel),
         observer: Observer::default(),
     }
 }

@@ -7,8 +7,9 @@ use mercer::ndarray::Array2;
 use mercer::prelude::*;
 use mercer::ridge::KernelRidgeParams;
 
-use super::options::{as_options, bandwidth};
+use super::options::as_options;
 use crate::args::FitArgs;
+use crate::kernel::bandwidth;
 use crate::learner::Learner;
 use crate::report::{count, note, with_progress};
 
@@ -27,7 +28,7 @@ pub fn choose(
     targets: Array2<f64>,
     args: &FitArgs,
 ) -> Result<Learner> {
-    let tune_sigma = bandwidth(&learners[0].kernel).is_some() && args.sigma.is_none();
+    let tune_sigma = bandwidth(&learners[0].kernel).is_some() && args.kernel.sigma.is_none();
     if let (Some(_), false, [learner]) = (args.lambda, tune_sigma, &learners[..]) {
         note!("using {}", as_options(learner));
         return Ok(learner.clone());
@@ -35,7 +36,7 @@ pub fn choose(
     let data = DatasetBase::new(records.view(), targets);
     let tune = |learner| {
         let (_, choice) = with_progress(|observer| {
-            let tuner = params(learner).observer(observer).tuned().seed(args.seed);
+            let tuner = params(learner).observer(observer).tuned().seed(args.kernel.seed);
             // Errors compare only on the same rows, and the default number depends on the kernel.
             let tuner = if learners.len() > 1 { tuner.max_rows(ROWS_PER_KERNEL) } else { tuner };
             let tuner = if tune_sigma { tuner } else { tuner.keep_sigma() };

@@ -5,8 +5,9 @@ use mercer::kernels::{AnyKernel, neighbour_distance};
 use mercer::ndarray::{Array1, Array2, Ix1};
 use mercer::prelude::*;
 
-use super::options::{as_options, bandwidth, strength};
-use crate::args::{FitArgs, KernelName, ModelName};
+use super::options::{as_options, strength};
+use crate::args::{FitArgs, ModelName};
+use crate::kernel::{bandwidth, typical_distance};
 use crate::learner::{LearnError, Learner};
 use crate::report::{count, note, with_progress};
 
@@ -47,14 +48,13 @@ pub fn grid(
 /// Halving from twice the median distance down to half that between neighbours.
 fn bandwidths(kernel: &AnyKernel, records: &Array2<f64>, args: &FitArgs) -> Result<Vec<AnyKernel>> {
     // The bandwidth does not change which rows are nearest.
-    if args.sigma.is_some() || bandwidth(kernel).is_none() || args.model == ModelName::Knn {
+    if args.kernel.sigma.is_some() || bandwidth(kernel).is_none() || args.model == ModelName::Knn {
         return Ok(vec![kernel.clone()]);
     }
-    let at = kernel.coordinates(records.view());
-    let stretch =
-        if args.kernel == KernelName::Laplacian { (at.ncols() as f64).sqrt() } else { 1.0 };
-    let (widest, narrowest) =
-        (2.0 * stretch * median_distance(&at)?, neighbour_distance(&at)? / 4.0);
+    let (widest, narrowest) = (
+        2.0 * typical_distance(kernel, records)?,
+        neighbour_distance(&kernel.coordinates(records.view()))? / 4.0,
+    );
     let sigmas = std::iter::successors(Some(widest), |sigma| Some(sigma / 2.0))
         .take_while(|&sigma| sigma > narrowest);
     Ok(sigmas

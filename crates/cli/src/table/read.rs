@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Style, Table, same_name, tidy};
+use super::{Style, Table, is_missing, is_numeral, same_name, tidy};
 use crate::report::{count, note};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -48,6 +48,23 @@ impl Table {
             table.column(name)?;
         }
         let source = &table.source;
+        // Columns may be numbered in turn, but other numbers are a row of data.
+        let is_numbered = |first| {
+            table
+                .names
+                .iter()
+                .filter(|name| !name.is_empty())
+                .zip(first..)
+                .all(|(name, k): (_, usize)| *name == k.to_string())
+        };
+        let is_data = wanted.is_empty()
+            && table.names.iter().all(|name| is_numeral(name) || is_missing(name))
+            && !is_numbered(0)
+            && !is_numbered(1);
+        ensure!(
+            !is_data,
+            "{source}, line {header_line} holds numbers where the header should be; add a line of column names"
+        );
         if above > 0 {
             note!("{source}: the header is on line {header_line}; what is above it is not read");
         }
@@ -97,7 +114,12 @@ fn find_header(text: &str, wanted: &[&str]) -> Option<(u8, usize)> {
                     .filter(|name| record.iter().any(|cell| same_name(tidy(cell), name)))
                     .count();
                 // With no name to go by, it is the first row that the message should show.
-                let rank = (found, found > 0 || above == 0, filled(&record), Reverse(above));
+                let rank = (
+                    found,
+                    found > 0 || above == 0 || wanted.is_empty(),
+                    filled(&record),
+                    Reverse(above),
+                );
                 (rank, delimiter, above)
             },
         )

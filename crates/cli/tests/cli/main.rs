@@ -6,3 +6,4 @@ mod files;
 mod interval;
 mod model_file;
 mod support;
+mod unsupervised;

@@ -6,6 +6,7 @@ mod tree;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use mercer_linalg::{Budget, Real, set_product, simd};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Zip, s};
@@ -88,6 +89,19 @@ impl<F: Real, K: Kernel<F>> NeighbourIndex<F, K> {
         Self::build(Some(kernel).filter(|kernel| kernel.is_psd() != Some(false)), points)
     }
 
+    /// The index in `cell`, which `build` makes when it is first needed.
+    pub fn cached(
+        cell: &OnceLock<Arc<Self>>,
+        build: impl FnOnce() -> Result<Self, KernelError>,
+    ) -> Result<&Self, KernelError> {
+        // Not inside `get_or_init`: the work is parallel, and a stolen task could come back here.
+        if let Some(index) = cell.get() {
+            return Ok(index);
+        }
+        let fresh = build()?;
+        Ok(cell.get_or_init(|| Arc::new(fresh)))
+    }
+
     /// Indexes `points` under the Euclidean distance.
     pub fn euclidean(points: ArrayView2<F>) -> Result<Self, KernelError> {
         points::check(points, None)?;
@@ -131,6 +145,19 @@ impl<F: Real, K: Kernel<F>> NeighbourIndex<F, K> {
         }
         self.allow(queries, reach, size_of::<Neighbour>(), Budget::default())?;
         self.find(Some(queries), reach)
+    }
+
+    /// For each of the points, the nearest so many of the others.
+    pub fn among_themselves(
+        &self,
+        count: usize,
+        budget: Budget,
+    ) -> Result<Vec<Vec<Neighbour>>, KernelError> {
+        Reach::Nearest(count).check()?;
+        budget.allow(
+            4 * size_of::<Neighbour>() as u64 * count.min(self.len()) as u64 * self.len() as u64,
+        )?;
+        self.find(None, Reach::Nearest(count))
     }
 
     /// Refuses a search whose results would exceed the budget at so many bytes each. For a radius

@@ -1,0 +1,111 @@
+//! Weighted graphs over distinct rows. They are symmetric, and have no loops.
+
+use mercer_kernels::{
+    Budget, Kernel, KernelError, NeighbourIndex, Rbf, Real, Threshold, sparse_gram, tiles,
+};
+use mercer_linalg::Sparse;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use petgraph::unionfind::UnionFind;
+
+use crate::renumber;
+
+/// The least weight between neighbours, which keeps an outlier attached.
+const LEAST_WEIGHT: f64 = 1e-8;
+/// An edge with less than this share of the weight at both its ends joins nothing.
+const NEGLIGIBLE: f64 = 1e-13;
+
+/// exp(-|x - x'|² / σσ') between neighbours, where σ is a row's distance to its `rank`th (Zelnik-Manor
+/// and Perona). It is halved where only one of the two chose the other.
+pub(super) fn locally_scaled<F: Real>(
+    x: ArrayView2<F>,
+    masses: &Array1<f64>,
+    neighbours: usize,
+    rank: usize,
+    budget: Budget,
+) -> Result<Sparse, KernelError> {
+    let found = NeighbourIndex::<F, Rbf>::euclidean(x)?.among_themselves(neighbours, budget)?;
+    let scales = Vec::from_iter(found.iter().map(|near| {
+        near.get(rank.min(near.len()).wrapping_sub(1)).map_or(1.0, |near| near.distance)
+    }));
+    let mut edges = Vec::from_iter(found.iter().map(|near| Vec::with_capacity(2 * near.len() + 2)));
+    for (i, near) in found.iter().enumerate() {
+        for near in near {
+            let affinity = (-(near.distance / scales[i]) * (near.distance / scales[near.index]))
+                .exp()
+                .max(LEAST_WEIGHT);
+            let half = affinity * masses[i] * masses[near.index] / 2.0;
+            edges[i].push((near.index, half));
+            edges[near.index].push((i, half));
+        }
+    }
+    Ok(edges.into_iter().fold(Sparse::new(x.nrows()), |graph, mut edges| {
+        edges.sort_unstable_by_key(|&(other, _)| other);
+        edges.dedup_by(|next, kept| {
+            let is_same = next.0 == kept.0;
+            kept.1 += if is_same { next.1 } else { 0.0 };
+            is_same
+        });
+        graph.with_row(&edges)
+    }))
+}
+
+/// The kernel between neighbours, or between all pairs.
+pub(super) fn of_kernel<F: Real>(
+    kernel: &impl Kernel<F>,
+    x: ArrayView2<F>,
+    masses: &Array1<f64>,
+    neighbours: Option<usize>,
+    budget: Budget,
+) -> Result<Sparse, KernelError> {
+    let mut graph = Sparse::new(x.nrows());
+    let append = |graph: Sparse, values: &mut dyn Iterator<Item = (usize, &F)>| {
+        let row = graph.dim().0;
+        let edges = Vec::from_iter(
+            values
+                .filter(|&(other, _)| other != row)
+                .map(|(other, value)| (other, value.widen() * masses[row] * masses[other])),
+        );
+        match edges.iter().find(|(_, weight)| !(0.0..f64::INFINITY).contains(weight)) {
+            Some(&(_, value)) => Err(KernelError::Parameter {
+                name: "a value of the kernel",
+                value,
+                requirement: "finite and not negative to weigh an edge",
+            }),
+            None => Ok(graph.with_row(&edges)),
+        }
+    };
+    if let Some(neighbours) = neighbours {
+        let affinity = sparse_gram(kernel, &x, Threshold::Nearest(neighbours))?;
+        return affinity
+            .matrix()
+            .outer_iterator()
+            .try_fold(graph, |graph, row| append(graph, &mut row.iter()));
+    }
+    budget.allow(Sparse::bytes(x.nrows().saturating_mul(x.nrows())))?;
+    for rows in x.axis_chunks_iter(Axis(0), 480) {
+        let values: Array2<F> = tiles(kernel, rows.view(), x.view()).to_dense(budget)?;
+        graph = values
+            .outer_iter()
+            .try_fold(graph, |graph, row| append(graph, &mut row.into_iter().enumerate()))?;
+    }
+    Ok(graph)
+}
+
+pub(super) fn degrees(graph: &Sparse) -> Array1<f64> {
+    (0..graph.dim().0).map(|node| graph.row(node).map(|(_, weight)| weight).sum::<f64>()).collect()
+}
+
+/// Each node's component, and the size of each.
+pub(super) fn components(graph: &Sparse) -> (Vec<usize>, Vec<usize>) {
+    let (degrees, mut sets) = (degrees(graph), UnionFind::new(graph.dim().0));
+    for (node, degree) in degrees.iter().enumerate() {
+        for (other, _) in graph.row(node).filter(|&(_, weight)| weight > NEGLIGIBLE * degree) {
+            sets.union(node, other);
+        }
+    }
+    let mut labels = sets.into_labeling();
+    renumber(&mut labels);
+    let mut sizes = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
+    labels.iter().for_each(|&label| sizes[label] += 1);
+    (labels, sizes)
+}

@@ -1,0 +1,193 @@
+mod embedding;
+mod graph;
+mod params;
+
+use std::sync::{Arc, OnceLock};
+
+use linfa::dataset::DatasetBase;
+use linfa::traits::Fit;
+use mercer_kernels::points::{self, Distinct};
+use mercer_kernels::{Kernel, KernelError, NeighbourIndex, Rbf, Reach, Real};
+use mercer_linalg::Sparse;
+use mercer_machine::{MachineError, Options, unlabelled_rows};
+use ndarray::{Array1, Array2, ArrayBase, Data, Ix2};
+pub use params::SpectralParams;
+use serde::{Deserialize, Serialize};
+
+use self::embedding::Embedding;
+use crate::renumber;
+
+const NEIGHBORS: [usize; 5] = [10, 20, 40, 80, 160];
+/// A row's bandwidth is the distance to this neighbour.
+const SCALE_RANK: usize = 7;
+
+/// Clusters that cut a graph of the rows where it is thin: k-means on the smoothest eigenvectors of
+/// its normalised Laplacian. A new row joins the cluster of its nearest training row.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SpectralClustering<F, K = Rbf> {
+    kernel: Option<K>,
+    points: Array2<F>,
+    labels: Vec<usize>,
+    eigenvalues: Vec<f64>,
+    #[serde(skip, default = "OnceLock::new")]
+    index: OnceLock<Arc<NeighbourIndex<F, K>>>,
+}
+
+/// The least eigenvalues of the Laplacian, and the number of clusters that they suggest.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Eigengap {
+    /// Rising. There is a 0 for each component of the graph.
+    pub eigenvalues: Vec<f64>,
+    /// The k of 2 or more after which they jump by the greatest factor.
+    pub suggested: usize,
+}
+
+impl SpectralClustering<()> {
+    /// So many clusters, on a graph of neighbours with a bandwidth for each row.
+    pub fn params(clusters: usize) -> SpectralParams {
+        SpectralParams {
+            clusters,
+            kernel: None,
+            neighbors: None,
+            seed: 0,
+            options: Options::default(),
+        }
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone> SpectralClustering<F, K> {
+    /// The least eigenvalues of the Laplacian, one for each cluster, to about four digits.
+    pub fn eigenvalues(&self) -> &[f64] {
+        &self.eigenvalues
+    }
+
+    /// The clusters, or the error that `predict` would panic with.
+    pub fn try_predict(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array1<usize>, MachineError> {
+        let index = NeighbourIndex::cached(&self.index, || match &self.kernel {
+            Some(kernel) => NeighbourIndex::new(kernel.clone(), self.points.view()),
+            None => NeighbourIndex::euclidean(self.points.view()),
+        })?;
+        let found = index.search(records.view(), Reach::Nearest(1))?;
+        Ok(found
+            .iter()
+            .map(|near| self.labels.get(near.first()?.index).copied())
+            .collect::<Option<_>>()
+            .ok_or(KernelError::Damaged)?)
+    }
+}
+
+/// The distinct rows, their weights, their graph and their components.
+struct Network<F> {
+    points: Array2<F>,
+    masses: Array1<f64>,
+    graph: Sparse,
+    components: Vec<usize>,
+}
+
+impl<K> SpectralParams<K> {
+    /// Looks for the best number of clusters, up to the number that these settings have.
+    pub fn eigengap<F: Real, T>(
+        &self,
+        dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+    ) -> Result<Eigengap, MachineError>
+    where
+        K: Kernel<F>,
+    {
+        let Network { graph, components, .. } = self.network(dataset, 1)?;
+        let eigenvalues = Embedding::new(graph, &components, self.clusters + 1, &self.options)?
+            .eigenvalues
+            .to_vec();
+        // Eigenvalues far below the last are all as good as 0.
+        let floor = 1e-3 * eigenvalues[eigenvalues.len() - 1] + 1e-12;
+        let jump = |k: &usize| (eigenvalues[*k] + floor) / (eigenvalues[k - 1] + floor);
+        let suggested =
+            (2..eigenvalues.len()).rev().max_by(|a, b| jump(a).total_cmp(&jump(b))).unwrap_or(1);
+        Ok(Eigengap { eigenvalues, suggested })
+    }
+
+    /// Refuses fewer distinct rows than `fewest`, and more components than clusters.
+    fn network<F: Real, T>(
+        &self,
+        dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+        fewest: usize,
+    ) -> Result<Network<F>, MachineError>
+    where
+        K: Kernel<F>,
+    {
+        KernelError::require(self.clusters > 0, "the number of clusters", 0.0, "at least 1")?;
+        let (rows, records, budget) =
+            (unlabelled_rows(dataset)?, dataset.records.view(), self.options.budget);
+        self.kernel.as_ref().map_or_else(
+            || points::check(records, None),
+            |kernel| points::check_for(kernel, records, None),
+        )?;
+        let Distinct { firsts, groups } = Distinct::among(records, rows.iter().copied());
+        if firsts.len() < fewest {
+            return Err(MachineError::TooFewPoints { points: firsts.len(), clusters: fewest });
+        }
+        let (points, mut masses) = (points::select(records, &firsts), Array1::zeros(firsts.len()));
+        rows.iter()
+            .zip(groups)
+            .for_each(|(&row, site)| masses[site] += f64::from(dataset.weight_for(row)));
+
+        // The bandwidth must come from within a cluster of the usual size.
+        let rank =
+            SCALE_RANK.min(firsts.len() / fewest.max(2) - usize::from(firsts.len() > 1)).max(1);
+        let mut counts =
+            NEIGHBORS.into_iter().filter(|_| self.neighbors.is_none() && self.kernel.is_none());
+        let mut count = counts.next().or(self.neighbors);
+        loop {
+            let graph = match (&self.kernel, count) {
+                (None, Some(count)) => {
+                    graph::locally_scaled(points.view(), &masses, count, rank, budget)?
+                }
+                (kernel, _) => graph::of_kernel(
+                    kernel.as_ref().expect("a graph has a kernel or neighbours"),
+                    points.view(),
+                    &masses,
+                    count,
+                    budget,
+                )?,
+            };
+            let (components, mut sizes) = graph::components(&graph);
+            if sizes.len() <= self.clusters {
+                return Ok(Network { points, masses, graph, components });
+            }
+            sizes.sort_unstable_by(|a, b| b.cmp(a));
+            count = Some(counts.next().ok_or(MachineError::Disconnected { sizes })?);
+        }
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, D: Data<Elem = F>, T> Fit<ArrayBase<D, Ix2>, T, MachineError>
+    for SpectralParams<K>
+{
+    type Object = SpectralClustering<F, K>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, MachineError> {
+        let Network { points, masses, graph, components } = self.network(dataset, self.clusters)?;
+        let (mut labels, eigenvalues) = if components.contains(&(self.clusters - 1)) {
+            (components, vec![0.0; self.clusters])
+        } else {
+            let embedding = Embedding::new(graph, &components, self.clusters, &self.options)?;
+            (embedding.clusters(&masses, self.seed)?, embedding.eigenvalues.to_vec())
+        };
+        renumber(&mut labels);
+        Ok(SpectralClustering {
+            kernel: self.kernel.clone(),
+            points,
+            labels,
+            eigenvalues,
+            index: OnceLock::new(),
+        })
+    }
+}
+
+mercer_compose::predicts!([F: Real, K: Kernel<F> + Clone] SpectralClustering<F, K> => usize);

@@ -1,0 +1,28 @@
+//! Kernel principal component analysis.
+//!
+//! Its components are the functions of norm 1 that vary most over the rows, each uncorrelated with
+//! those before it. With the linear kernel they are PCA's.
+//!
+//! ```
+//! use linfa::prelude::*;
+//! use mercer_kernel_pca::KernelPca;
+//! use mercer_kernels::Linear;
+//! use ndarray::array;
+//!
+//! let data = DatasetBase::from(array![[100.0], [101.0], [105.0]]);
+//! let pca = KernelPca::params(Linear::new(), 1).fit(&data)?;
+//! let embedding = pca.transform(data.records());
+//! assert!((embedding[[2, 0]] - 3.0_f64).abs() < 1e-12);
+//! assert!((pca.pre_image(data.records())?.transform(&embedding)[[2, 0]] - 105.0_f64).abs() < 1e-12);
+//! # Ok::<(), mercer_kernel_pca::MachineError>(())
+//! ```
+
+mod components;
+mod model;
+mod params;
+mod pre_image;
+
+pub use mercer_machine::MachineError;
+pub use model::KernelPca;
+pub use params::{KernelPcaParams, KernelPcaValidParams};
+pub use pre_image::PreImage;
