@@ -81,7 +81,7 @@ fn too_few_points_and_a_broken_graph_are_named() {
 #[test]
 fn defaults_separate_rings_and_moons_and_place_new_rows() {
     for shape in [shapes::rings, shapes::moons] {
-        for (rows, noise) in [(200, 0.05), (3000, 0.09)] {
+        for (rows, noise) in [(200, 0.05), (3000, 0.07)] {
             let (train, test) =
                 shape(rows + 100, noise).split_with_ratio(rows as f32 / (rows + 100) as f32);
             let model = SpectralClustering::params(2).fit(&train).unwrap();

@@ -1,4 +1,3 @@
-use linfa_reduction::Pca;
 use mercer::kernels::testing::catalogue;
 use mercer::ndarray::{Array2, Axis, array};
 use mercer::prelude::*;
@@ -30,15 +29,18 @@ proptest! {
 }
 
 #[test]
-fn the_linear_kernel_is_linfas_pca_wherever_the_origin_is() {
-    let x = (uniform(50, 3, 1) * array![5.0, 2.0, 1.0]).mapv(|x| (x * 64.0).round() / 64.0);
-    let theirs = Pca::params(2).fit(&DatasetBase::from(x.clone())).unwrap().predict(&x);
+fn the_linear_kernel_is_pca_wherever_the_origin_is() {
+    // The corners of a turned box, whose principal axes are its edges.
+    let corners = Array2::from_shape_fn((8, 3), |(row, axis)| {
+        [5.0, 2.0, 1.0][axis] * if row >> axis & 1 == 1 { 3.0 } else { -3.0 }
+    });
+    let x = corners.dot(&array![[1.0, 2.0, 2.0], [2.0, 1.0, -2.0], [2.0, -2.0, 1.0]]) / 3.0;
     let far = &x + 1.7e9;
     let ours = KernelPca::params(Linear::new(), 2)
         .fit(&DatasetBase::from(far.view()))
         .unwrap()
         .transform(&far);
-    assert_close(&ours.abs(), &theirs.abs(), 1e-6);
+    assert_close(&ours.abs(), &corners.select(Axis(1), &[0, 1]).abs(), 1e-6);
 }
 
 #[test]

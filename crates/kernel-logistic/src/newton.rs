@@ -83,7 +83,9 @@ impl<F: Real> Newton<'_, F> {
             let (mut change, mut residual) = (zero.clone(), zero.clone().plus(-1.0, &gradient));
             let mut direction = precondition(&residual);
             let mut energy = residual.dot(&direction);
-            let goal = energy * (energy / objective).clamp(1e-4, 0.1);
+            // The last step need not be solved past the tolerance.
+            let goal =
+                (energy * (energy / objective).clamp(1e-4, 0.1)).max(0.1 * tolerance * objective);
             for _ in 0..MOST_ITERATIONS {
                 let curved =
                     self.pull(&direction, |sites, change| local.hessian_times(sites, change));

@@ -1,8 +1,8 @@
 //! Checks and selections on a matrix with one point per row, shared by the estimators.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
+use foldhash::{HashMap, HashMapExt};
 use mercer_linalg::{Real, first_non_finite};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rand::SeedableRng;
@@ -61,7 +61,10 @@ pub fn mean<F: Real>(points: ArrayView2<F>) -> Array1<f64> {
 pub fn select<T: Copy>(matrix: ArrayView2<T>, rows: &[usize]) -> Array2<T> {
     let mut entries = Vec::with_capacity(rows.len() * matrix.ncols());
     for &row in rows {
-        entries.extend(matrix.row(row));
+        match matrix.row(row).to_slice() {
+            Some(values) => entries.extend_from_slice(values),
+            None => entries.extend(matrix.row(row)),
+        }
     }
     Array2::from_shape_vec((rows.len(), matrix.ncols()), entries).expect("whole rows were copied")
 }

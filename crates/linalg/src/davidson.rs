@@ -10,8 +10,6 @@ use crate::{Budget, Eigen, LinalgError, Operator, Watch, add_product, product};
 
 /// Up to this order the whole matrix is decomposed.
 const DENSE_ORDER: usize = 200;
-/// The blocks that the search space holds before it is cut back to three.
-const BLOCKS: usize = 8;
 const MOST_ITERATIONS: usize = 3000;
 const STRIP: usize = 2048;
 
@@ -24,6 +22,7 @@ pub struct Davidson<'a> {
     /// Something near (θ - A)⁻¹ for the greatest eigenvalue θ.
     pub preconditioner: Option<Operator<'a>>,
     /// Each residual must be within this share of the last eigenvalue wanted, give or take `noise`.
+    /// It is measured in the preconditioner's norm if that is less, since the eigenvalue's error is.
     pub tolerance: f64,
     /// The rounding error of the operator on a unit vector.
     pub noise: f64,
@@ -39,18 +38,31 @@ impl Davidson<'_> {
         watch: Watch,
     ) -> Result<Eigen, LinalgError> {
         let (order, count) = (known.nrows(), count.min(known.nrows()));
-        let block = count.max(known.ncols()) + 2 + count / 4;
-        if order <= DENSE_ORDER.max(2 * BLOCKS * block) {
+        // A preconditioner leaves little for a large search space to do. Without one a large product is
+        // the cost, and takes whole vectors of columns.
+        let (block, blocks) = match (self.preconditioner, count.max(known.ncols())) {
+            (Some(_), wanted) => (wanted + 1 + wanted / 8, 5),
+            (None, wanted) if order < STRIP => (wanted + 2 + wanted / 4, 8),
+            (None, wanted) => ((wanted + 2 + wanted / 4).next_multiple_of(8), 8),
+        };
+        if order <= DENSE_ORDER.max(2 * blocks * block) {
             budget.allow(Eigen::bytes(order))?;
             return leading((self.operator)(&Array2::eye(order)).view(), count, budget);
         }
-        budget.allow((8 * (2 * BLOCKS + 12) * block) as u64 * order as u64)?;
+        budget.allow((8 * (2 * blocks + 12) * block) as u64 * order as u64)?;
         let (mut basis, mut images) =
-            (budget.zeros(order, BLOCKS * block)?, budget.zeros(order, BLOCKS * block)?);
-        let (mut projected, mut size) = (Array2::zeros((BLOCKS * block, BLOCKS * block)), 0);
+            (budget.zeros(order, blocks * block)?, budget.zeros(order, blocks * block)?);
+        let (mut projected, mut size) = (Array2::zeros((blocks * block, blocks * block)), 0);
         let mut generator = ChaCha8Rng::seed_from_u64(0);
         let mut fresh =
             Array2::from_shape_simple_fn((order, block), || generator.gen_range(-1.0..1.0));
+        if let Some(preconditioner) = self.preconditioner {
+            // Inverse iteration makes a cheap start.
+            let anchor = orthonormal(known.to_owned(), Array2::zeros((order, 0)).view())?;
+            let within = overlaps(anchor.view(), fresh.view());
+            subtract_product(&mut fresh, anchor.view(), within.view());
+            fresh = preconditioner(&fresh);
+        }
         fresh.slice_mut(s![.., ..known.ncols()]).assign(&known);
 
         let (mut previous, mut worst) = (Array2::zeros((0, 0)), f64::INFINITY);
@@ -75,8 +87,19 @@ impl Davidson<'_> {
             );
             let mut residuals = product(av, best);
             subtract_product(&mut residuals, v, (&best * &values).view());
-            let lengths = overlaps(residuals.view(), residuals.view()).into_diag().sqrt();
-            let allowed = self.tolerance * values[count.min(size) - 1].abs() + self.noise;
+            let last = values[count.min(size) - 1].abs();
+            let mut lengths = overlaps(residuals.view(), residuals.view()).into_diag().sqrt();
+            if let Some(preconditioner) = self.preconditioner {
+                let corrections = preconditioner(&residuals);
+                let energies = overlaps(residuals.view(), corrections.view()).into_diag();
+                if iterations > 1 {
+                    lengths.zip_mut_with(&energies, |length, energy| {
+                        *length = length.min((energy.abs() * last).sqrt())
+                    });
+                }
+                residuals = corrections;
+            }
+            let allowed = self.tolerance * last + self.noise;
             worst = lengths
                 .iter()
                 .take(count)
@@ -95,11 +118,8 @@ impl Davidson<'_> {
             }
 
             let open = Vec::from_iter((0..lengths.len()).filter(|&k| lengths[k] > allowed / 2.0));
-            let residuals =
+            fresh =
                 Array2::from_shape_fn((order, open.len()), |(row, k)| residuals[[row, open[k]]]);
-            fresh = self
-                .preconditioner
-                .map_or_else(|| residuals.clone(), |preconditioner| preconditioner(&residuals));
 
             let mut current = best.to_owned();
             if size + block > basis.ncols() {

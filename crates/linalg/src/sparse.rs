@@ -50,6 +50,11 @@ impl Sparse {
         Ok(Self(self.0.transpose_view().to_other_storage()))
     }
 
+    /// The sum of a square matrix and its transpose.
+    pub fn plus_transpose(&self) -> Self {
+        Self(&self.0 + &self.0.transpose_view().to_other_storage())
+    }
+
     /// The product with `v`.
     pub fn times(&self, v: ArrayView2<f64>) -> Array2<f64> {
         assert_eq!(v.nrows(), self.0.cols(), "the factors' shapes must agree");

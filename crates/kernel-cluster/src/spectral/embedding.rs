@@ -13,7 +13,7 @@ use super::graph::degrees;
 use crate::KernelKMeans;
 
 /// The relative residual of the eigenvectors. Their eigenvalues are good to about its square.
-const TOLERANCE: f64 = 0.01;
+const TOLERANCE: f64 = 0.02;
 /// Added to the Laplacian in its preconditioner, so that it has an inverse.
 const SHIFT: f64 = 1e-9;
 /// The rows that k-means looks at, for each cluster.

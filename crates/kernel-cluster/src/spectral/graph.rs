@@ -1,11 +1,14 @@
 //! Weighted graphs over distinct rows. They are symmetric, and have no loops.
 
 use mercer_kernels::{
-    Budget, Kernel, KernelError, NeighbourIndex, Rbf, Real, Threshold, sparse_gram, tiles,
+    Budget, Kernel, KernelError, Neighbour, NeighbourIndex, Rbf, Real, Threshold, sparse_gram,
+    tiles,
 };
 use mercer_linalg::Sparse;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
+
 use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
 
 use crate::renumber;
 
@@ -14,8 +17,11 @@ const LEAST_WEIGHT: f64 = 1e-8;
 /// An edge with less than this share of the weight at both its ends joins nothing.
 const NEGLIGIBLE: f64 = 1e-13;
 
-/// exp(-|x - x'|² / σσ') between neighbours, where σ is a row's distance to its `rank`th (Zelnik-Manor
-/// and Perona). It is halved where only one of the two chose the other.
+/// The share of its weight that an edge keeps if only one of its ends chose the other.
+const ONE_SIDED: f64 = 0.05;
+
+/// exp(-|x - x'|² / σ²) between neighbours, where σ is the lesser of their distances to their
+/// `rank`th (after Zelnik-Manor and Perona). So a stray row makes no bridge between dense clusters.
 pub(super) fn locally_scaled<F: Real>(
     x: ArrayView2<F>,
     masses: &Array1<f64>,
@@ -27,26 +33,18 @@ pub(super) fn locally_scaled<F: Real>(
     let scales = Vec::from_iter(found.iter().map(|near| {
         near.get(rank.min(near.len()).wrapping_sub(1)).map_or(1.0, |near| near.distance)
     }));
-    let mut edges = Vec::from_iter(found.iter().map(|near| Vec::with_capacity(2 * near.len() + 2)));
-    for (i, near) in found.iter().enumerate() {
-        for near in near {
-            let affinity = (-(near.distance / scales[i]) * (near.distance / scales[near.index]))
-                .exp()
-                .max(LEAST_WEIGHT);
-            let half = affinity * masses[i] * masses[near.index] / 2.0;
-            edges[i].push((near.index, half));
-            edges[near.index].push((i, half));
-        }
-    }
-    Ok(edges.into_iter().fold(Sparse::new(x.nrows()), |graph, mut edges| {
+    let edges = |(i, near): (usize, &Vec<Neighbour>)| {
+        let mut edges = Vec::from_iter(near.iter().map(|near| {
+            let (j, ratio) = (near.index, near.distance / scales[i].min(scales[near.index]));
+            let is_mutual = found[j].iter().any(|back| back.index == i);
+            let weight = (-ratio * ratio).exp().max(LEAST_WEIGHT) * masses[i] * masses[j];
+            (j, weight * if is_mutual { 0.5 } else { ONE_SIDED })
+        }));
         edges.sort_unstable_by_key(|&(other, _)| other);
-        edges.dedup_by(|next, kept| {
-            let is_same = next.0 == kept.0;
-            kept.1 += if is_same { next.1 } else { 0.0 };
-            is_same
-        });
-        graph.with_row(&edges)
-    }))
+        edges
+    };
+    let rows: Vec<_> = found.par_iter().enumerate().map(edges).collect();
+    Ok(rows.iter().fold(Sparse::new(x.nrows()), |graph, row| graph.with_row(row)).plus_transpose())
 }
 
 /// The kernel between neighbours, or between all pairs.

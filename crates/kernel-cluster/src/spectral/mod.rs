@@ -12,6 +12,7 @@ use mercer_linalg::Sparse;
 use mercer_machine::{MachineError, Options, unlabelled_rows};
 use ndarray::{Array1, Array2, ArrayBase, Data, Ix2};
 pub use params::SpectralParams;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::embedding::Embedding;
@@ -57,7 +58,7 @@ impl SpectralClustering<()> {
 }
 
 impl<F: Real, K: Kernel<F> + Clone> SpectralClustering<F, K> {
-    /// The least eigenvalues of the Laplacian, one for each cluster, to about four digits.
+    /// The least eigenvalues of the Laplacian, one for each cluster, to about three digits.
     pub fn eigenvalues(&self) -> &[f64] {
         &self.eigenvalues
     }
@@ -86,6 +87,8 @@ struct Network<F> {
     masses: Array1<f64>,
     graph: Sparse,
     components: Vec<usize>,
+    /// Where each distinct row went, taken in order of first appearance.
+    places: Vec<usize>,
 }
 
 impl<K> SpectralParams<K> {
@@ -129,10 +132,18 @@ impl<K> SpectralParams<K> {
         if firsts.len() < fewest {
             return Err(MachineError::TooFewPoints { points: firsts.len(), clusters: fewest });
         }
-        let (points, mut masses) = (points::select(records, &firsts), Array1::zeros(firsts.len()));
+        // Sorted along a column, neighbours lie close together in memory.
+        let mut sorted = Vec::from_iter(
+            firsts.iter().enumerate().map(|(site, &row)| (records[[row, 0]].widen(), row, site)),
+        );
+        sorted.par_sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut places, mut masses) = (vec![0; firsts.len()], Array1::zeros(firsts.len()));
+        sorted.iter().enumerate().for_each(|(place, &(.., site))| places[site] = place);
+        let points =
+            points::select(records, &Vec::from_iter(sorted.iter().map(|&(_, row, _)| row)));
         rows.iter()
             .zip(groups)
-            .for_each(|(&row, site)| masses[site] += f64::from(dataset.weight_for(row)));
+            .for_each(|(&row, site)| masses[places[site]] += f64::from(dataset.weight_for(row)));
 
         // The bandwidth must come from within a cluster of the usual size.
         let rank =
@@ -155,7 +166,7 @@ impl<K> SpectralParams<K> {
             };
             let (components, mut sizes) = graph::components(&graph);
             if sizes.len() <= self.clusters {
-                return Ok(Network { points, masses, graph, components });
+                return Ok(Network { points, masses, graph, components, places });
             }
             sizes.sort_unstable_by(|a, b| b.cmp(a));
             count = Some(counts.next().ok_or(MachineError::Disconnected { sizes })?);
@@ -172,14 +183,17 @@ impl<F: Real, K: Kernel<F> + Clone, D: Data<Elem = F>, T> Fit<ArrayBase<D, Ix2>,
         &self,
         dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
     ) -> Result<Self::Object, MachineError> {
-        let Network { points, masses, graph, components } = self.network(dataset, self.clusters)?;
+        let Network { points, masses, graph, components, places } =
+            self.network(dataset, self.clusters)?;
         let (mut labels, eigenvalues) = if components.contains(&(self.clusters - 1)) {
             (components, vec![0.0; self.clusters])
         } else {
             let embedding = Embedding::new(graph, &components, self.clusters, &self.options)?;
             (embedding.clusters(&masses, self.seed)?, embedding.eigenvalues.to_vec())
         };
-        renumber(&mut labels);
+        let mut numbers = Vec::from_iter(places.iter().map(|&place| labels[place]));
+        renumber(&mut numbers);
+        places.iter().zip(numbers).for_each(|(&place, number)| labels[place] = number);
         Ok(SpectralClustering {
             kernel: self.kernel.clone(),
             points,

@@ -36,8 +36,10 @@ impl Found {
 
     /// Nearest first.
     pub(super) fn finish(self, to_distance: fn(f64) -> f64) -> Vec<Neighbour> {
-        let sorted = self.worst_first.into_sorted_vec().into_iter();
+        let mut sorted = self.worst_first.into_vec();
+        sorted.sort_unstable();
         sorted
+            .into_iter()
             .map(|(bits, index)| Neighbour { index, distance: to_distance(f64::from_bits(bits)) })
             .collect()
     }

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use mercer_linalg::{Budget, Real, set_product, simd};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Zip, s};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::found::Found;
@@ -319,7 +320,7 @@ impl<F: Real, K: Kernel<F>> NeighbourIndex<F, K> {
             }
         }
         let to_distance = if is_squared { f64::sqrt } else { f64::abs };
-        Ok(found.into_iter().map(|found| found.finish(to_distance)).collect())
+        Ok(found.into_par_iter().with_min_len(256).map(|found| found.finish(to_distance)).collect())
     }
 }
 
