@@ -45,7 +45,7 @@ pub mod prelude {
     pub use crate::bootstrap::{Band, Bootstrap, Method, Observer};
     pub use crate::cluster::{KernelKMeans, SpectralClustering};
     pub use crate::compose::{
-        Calibrated, ClassWeights, Classifier, Folds, Search, squared_error, zero_one,
+        Calibrated, ClassWeights, Classifier, Folds, Pipeline, Search, squared_error, zero_one,
     };
     pub use crate::features::{FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::{
@@ -59,7 +59,7 @@ pub mod prelude {
     pub use crate::perceptron::{KernelPerceptron, Predictor};
     #[cfg(feature = "plot")]
     pub use crate::plot::{Panels, Plot};
-    pub use crate::ridge::{KernelRidge, Solver};
+    pub use crate::ridge::{KernelRidge, LearnedMetric, Solver};
     pub use crate::svm::{KernelSvm, KernelSvr};
 }
 

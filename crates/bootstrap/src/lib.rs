@@ -63,7 +63,7 @@ pub use draws::Draws;
 pub use ensemble::{Ensemble, PredictEnsemble, SharedFit};
 pub use error::{BootstrapError, InputError};
 pub use interval::{Interval, Method};
-pub use model::Bootstrap;
+pub use model::{Bootstrap, check_records};
 pub use observer::{Observer, Progress};
 pub use out_of_bag::{Calibration, ErrorEstimates};
 pub use params::{BootstrapParams, BootstrapValidParams, Of};

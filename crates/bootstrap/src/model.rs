@@ -78,10 +78,7 @@ impl<E: Ensemble> Bootstrap<E> {
 
     pub(crate) fn check_records<F: Float>(&self, records: ArrayView2<F>) -> Result<(), InputError> {
         self.record.check(self.models.members().saturating_sub(1))?;
-        if records.ncols() != self.columns {
-            return Err(InputError::Width { expected: self.columns, found: records.ncols() });
-        }
-        check_finite(records)
+        check_records(records, Some(self.columns))
     }
 
     /// Appends the replicates of the same estimator that follow these, with the result of fitting all
@@ -123,7 +120,14 @@ impl<E: Ensemble> Bootstrap<E> {
     }
 }
 
-pub(crate) fn check_finite<F: Float>(records: ArrayView2<F>) -> Result<(), InputError> {
+/// Refuses records that are not finite, or have other than the `expected` columns.
+pub fn check_records<F: Float>(
+    records: ArrayView2<F>,
+    expected: Option<usize>,
+) -> Result<(), InputError> {
+    if let Some(expected) = expected.filter(|&expected| expected != records.ncols()) {
+        return Err(InputError::Width { expected, found: records.ncols() });
+    }
     let bad = records.indexed_iter().find(|(_, value)| !value.is_finite());
     bad.map_or(Ok(()), |((row, column), _)| Err(InputError::NotFinite { row, column }))
 }

@@ -7,7 +7,7 @@ use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records, TargetDim};
 use ndarray::{Array, Array1, ArrayBase, ArrayView, Axis, Data, Ix2, RemoveAxis};
 
 use crate::ToSample;
-use crate::model::check_finite;
+use crate::model::check_records;
 use crate::random::map_uniform;
 use crate::{Generator, InputError};
 
@@ -246,7 +246,7 @@ pub fn owned<F: Float, T: AsTargets<Elem: Clone>>(
     dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
 ) -> Result<Dataset<F, T::Elem, T::Ix>, InputError> {
     weighted_rows(dataset)?;
-    check_finite(dataset.records.view())?;
+    check_records(dataset.records.view(), None)?;
     Ok(select(dataset, &Vec::from_iter(0..dataset.records.nrows())))
 }
 

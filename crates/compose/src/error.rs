@@ -47,3 +47,21 @@ pub enum ComposeError<E> {
     #[error(transparent)]
     Linfa(#[from] linfa::Error),
 }
+
+/// Why a pipeline could not be fitted, with the errors of its two parts.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PipelineError<A, B> {
+    /// The dataset is at fault.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A step before the last failed.
+    #[error(transparent)]
+    First(A),
+    /// The last step failed.
+    #[error(transparent)]
+    Last(B),
+    /// An error from linfa.
+    #[error(transparent)]
+    Linfa(#[from] linfa::Error),
+}

@@ -10,17 +10,20 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 /// A row that occurs more often than this is a common case, not a slip or a resample's copy.
-const MOST_COPIES: usize = 8;
+const MOST_COPIES: usize = 16;
 /// With no more values than this in any column, equal records are to be expected.
 const FEW_LEVELS: usize = 16;
-const MOST_STRATA: usize = 1000;
+/// Targets can only be compared, so sorting them into kinds is quadratic in this.
+const MOST_KINDS: usize = 1000;
 
-/// The most times that a row can occur among these records and still be taken for copies of one.
-pub fn most_copies<F: Float>(records: ArrayView2<F>) -> usize {
-    let is_coarse = records.columns().into_iter().all(|column| {
-        let mut levels = HashSet::new();
-        column.iter().all(|&value| !levels.insert(bits(value)) || levels.len() <= FEW_LEVELS)
-    });
+/// The most times that one of so many `rows` can occur and still be taken for copies of one, given
+/// their distinct `records`. A resample keeps 63% of the records, so fewer than half suggests chance.
+pub fn most_copies<F: Float>(records: ArrayView2<F>, rows: usize) -> usize {
+    let is_coarse = 2 * records.nrows() < rows
+        && records.columns().into_iter().all(|column| {
+            let mut levels = HashSet::new();
+            column.iter().all(|&value| !levels.insert(bits(value)) || levels.len() <= FEW_LEVELS)
+        });
     if is_coarse { 1 } else { MOST_COPIES }
 }
 
@@ -30,9 +33,9 @@ fn bits<F: Float>(value: F) -> u64 {
 
 /// How rows are shared out for cross-validation. Every row of positive weight is held out once.
 ///
-/// Copies of a row stay together, since one would give the other's target away. Equal rows are not
-/// taken for copies where they can arise by chance: if their record also occurs with other targets,
-/// or more than 8 times, or if no column has more than 16 values.
+/// Copies of a row, equal in record and target, stay together, since one would give the other away.
+/// Equal rows are not taken for copies where they arise by chance: if there are more than 16 of them,
+/// or if most records repeat and neither a column nor the target has more than 16 values.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Folds {
     count: usize,
@@ -106,17 +109,24 @@ impl Folds {
             }
             Kind::Grouped(groups) => group_by(&rows, |row| groups[row]),
             _ => {
-                let (most, mut units) = (most_copies(records), Vec::new());
-                for equal in
-                    group_by(&rows, |row| Vec::from_iter(records.row(row).iter().map(|&x| bits(x))))
-                {
-                    match equal.len() <= most && equal.iter().all(|&row| same_target(row, equal[0]))
-                    {
-                        true => units.push(equal),
-                        false => units.extend(equal.into_iter().map(|row| vec![row])),
-                    }
-                }
-                units
+                let equal = group_by(&rows, |row| {
+                    Vec::from_iter(records.row(row).iter().map(|&x| bits(x)))
+                });
+                let firsts =
+                    records.select(Axis(0), &Vec::from_iter(equal.iter().map(|rows| rows[0])));
+                let has_classes =
+                    partition(rows.iter(), |&&a, &&b| same_target(a, b), FEW_LEVELS).is_some();
+                let most =
+                    if has_classes { most_copies(firsts.view(), rows.len()) } else { MOST_COPIES };
+                let alone =
+                    |rows: Vec<usize>| Vec::from_iter(rows.into_iter().map(|row| vec![row]));
+                let copies = equal.into_iter().flat_map(|rows| {
+                    partition(rows.iter().copied(), |&a, &b| same_target(a, b), MOST_KINDS)
+                        .unwrap_or_else(|| alone(rows))
+                });
+                copies
+                    .flat_map(|rows| if rows.len() <= most { vec![rows] } else { alone(rows) })
+                    .collect()
             }
         };
         InputError::require(
@@ -127,20 +137,12 @@ impl Folds {
         )?;
         units.shuffle(&mut ChaCha8Rng::seed_from_u64(self.seed));
 
-        let mut strata: Vec<Vec<Vec<usize>>> = Vec::new();
-        for unit in units {
-            match strata.iter().position(|stratum| {
-                self.kind != Kind::Stratified || same_target(stratum[0][0], unit[0])
-            }) {
-                Some(stratum) => strata[stratum].push(unit),
-                None if strata.len() == MOST_STRATA => {
-                    return Err(InputError::Unsuited(
-                        "stratified folds take at most 1,000 classes; use shuffled ones",
-                    ));
-                }
-                None => strata.push(vec![unit]),
-            }
-        }
+        let is_alike = |a: &Vec<usize>, b: &Vec<usize>| {
+            self.kind != Kind::Stratified || same_target(a[0], b[0])
+        };
+        let strata = partition(units, is_alike, MOST_KINDS).ok_or(InputError::Unsuited(
+            "stratified folds take at most 1,000 classes; use shuffled ones",
+        ))?;
         // Dealt in turn, and then interleaved by each unit's place in its stratum.
         let (mut placed, mut dealt) = (Vec::new(), 0);
         for stratum in &strata {
@@ -178,4 +180,21 @@ fn group_by<K: Hash + Eq>(rows: &[usize], key: impl Fn(usize) -> K) -> Vec<Vec<u
         groups[number].push(row);
     }
     groups
+}
+
+/// The same for items that have no hash; `None` if there are more than `most` groups.
+fn partition<T>(
+    items: impl IntoIterator<Item = T>,
+    is_alike: impl Fn(&T, &T) -> bool,
+    most: usize,
+) -> Option<Vec<Vec<T>>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        match groups.iter().position(|group| is_alike(&group[0], &item)) {
+            Some(group) => groups[group].push(item),
+            None if groups.len() == most => return None,
+            None => groups.push(vec![item]),
+        }
+    }
+    Some(groups)
 }

@@ -16,12 +16,14 @@ mod classes;
 mod classifier;
 mod error;
 mod folds;
+mod pipeline;
 mod search;
 mod sigmoid;
 
 pub use calibration::{Calibrated, CalibratedParams};
 pub use classes::{ClassWeights, Classes, Coding, Labelled, Problem};
 pub use classifier::Classifier;
-pub use error::{ClassError, ComposeError};
+pub use error::{ClassError, ComposeError, PipelineError};
 pub use folds::{Folds, most_copies};
+pub use pipeline::{Fixed, Pipeline, PipelineParams};
 pub use search::{Score, Search, SearchParams, squared_error, zero_one};

@@ -19,7 +19,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     ///
     /// Exact copies of a row leave with it, since a copy would give its target away. Equal rows are
     /// not taken for copies where they can arise by chance: if their record also occurs with other
-    /// targets, or more than 8 times, or if no column has more than 16 values.
+    /// targets, or more than 16 times, or if most records repeat and no column has more than 16 values.
     pub fn leave_one_out(
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
@@ -106,7 +106,7 @@ impl<'a, F: Real> Holdout<'a, F> {
         let equation = |row: usize| system.sites.partition_point(|&site| site < sample.sites[row]);
         let rows: Vec<_> = rows.into_iter().map(|row| (row, equation(row))).collect();
 
-        let most_copies = most_copies(system.points.view());
+        let most_copies = most_copies(system.points.view(), rows.len());
         let (mut copies, mut seen, mut unit) =
             (vec![true; system.order()], vec![None; system.order()], f64::MIN_POSITIVE);
         for &(row, i) in &rows {

@@ -49,4 +49,7 @@ pub use error::RidgeError;
 pub use model::KernelRidge;
 pub use params::{KernelRidgeParams, KernelRidgeValidParams};
 pub use solver::{Solved, Solver, Stop};
-pub use tuner::{Choice, RidgeTuner, RidgeValidTuner, Trial, TunedRidge};
+pub use tuner::{
+    Choice, LearnedMetric, LearnedMetricParams, MetricShape, RidgeTuner, RidgeValidTuner, Trial,
+    TunedRidge,
+};

@@ -80,7 +80,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeTuner<F, K, B> {
 }
 
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeValidTuner<F, K, B> {
-    fn choose(
+    pub(super) fn choose(
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<(KernelRidgeParams<F, K, B>, Choice), RidgeError> {

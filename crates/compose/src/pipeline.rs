@@ -1,0 +1,142 @@
+use std::error::Error;
+
+use linfa::Float;
+use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records};
+use linfa::traits::{Fit, PredictInplace, Transformer};
+use mercer_bootstrap::{InputError, check_records, owned, select, weighted_rows};
+use ndarray::{Array, Array2, ArrayBase, Data, Ix2};
+use serde::{Deserialize, Serialize};
+
+use crate::PipelineError;
+
+/// A fitted transformer and the model that follows it. It predicts or transforms, as that one does.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pipeline<A, B> {
+    first: A,
+    last: B,
+    columns: usize,
+}
+
+/// Steps to fit in turn, from [`Pipeline::params`].
+#[derive(Debug, Clone)]
+pub struct PipelineParams<A, B> {
+    first: A,
+    last: B,
+}
+
+/// A step with nothing to fit, such as linfa's `NormScaler`.
+#[derive(Debug, Clone)]
+pub struct Fixed<T>(pub T);
+
+impl Pipeline<(), ()> {
+    /// Fits `first`, and then `last` to the rows that it gives. Both see the targets and weights.
+    pub fn params<A, B>(first: A, last: B) -> PipelineParams<A, B> {
+        PipelineParams { first, last }
+    }
+}
+
+impl<A, B> PipelineParams<A, B> {
+    /// Adds a step at the end.
+    pub fn then<C>(self, last: C) -> PipelineParams<Self, C> {
+        Pipeline::params(self, last)
+    }
+}
+
+impl<A, B> Pipeline<A, B> {
+    /// All but the last step. Two or more are themselves a pipeline.
+    pub fn first(&self) -> &A {
+        &self.first
+    }
+
+    /// The last step.
+    pub fn last(&self) -> &B {
+        &self.last
+    }
+
+    /// The rows as the last step gets them, or the error that `predict` would panic with. Follow it
+    /// with that step's own `try_predict`.
+    pub fn prepare<F: Float>(
+        &self,
+        records: &ArrayBase<impl Data<Elem = F>, Ix2>,
+    ) -> Result<Array2<F>, InputError>
+    where
+        A: Transformer<Array2<F>, Array2<F>>,
+    {
+        check_records(records.view(), Some(self.columns))?;
+        Ok(self.first.transform(records.as_standard_layout().into_owned()))
+    }
+
+    fn prepared<F: Float>(&self, records: &ArrayBase<impl Data<Elem = F>, Ix2>) -> Array2<F>
+    where
+        A: Transformer<Array2<F>, Array2<F>>,
+    {
+        self.prepare(records).unwrap_or_else(|error| panic!("{error}"))
+    }
+}
+
+impl<F, D, T, A, B, EA, EB> Fit<ArrayBase<D, Ix2>, T, PipelineError<EA, EB>>
+    for PipelineParams<A, B>
+where
+    F: Float,
+    D: Data<Elem = F>,
+    T: AsTargets<Elem: Clone>,
+    A: Fit<Array2<F>, Array<T::Elem, T::Ix>, EA, Object: Transformer<Array2<F>, Array2<F>>>,
+    B: Fit<Array2<F>, Array<T::Elem, T::Ix>, EB>,
+    EA: Error + From<linfa::Error> + 'static,
+    EB: Error + From<linfa::Error> + 'static,
+{
+    type Object = Pipeline<A::Object, B::Object>;
+
+    fn fit(
+        &self,
+        dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
+    ) -> Result<Self::Object, PipelineError<EA, EB>> {
+        let mut data = owned(dataset)?;
+        // linfa's steps ignore weights, so a deleted row must not reach them.
+        let rows = weighted_rows(&data)?;
+        if rows.len() < data.nsamples() {
+            data = select(&data, &rows);
+        }
+        let first = self.first.fit(&data).map_err(PipelineError::First)?;
+        let (columns, names) = (data.nfeatures(), data.target_names().to_vec());
+        let next = Dataset::new(first.transform(data.records), data.targets)
+            .with_weights(data.weights)
+            .with_target_names(names);
+        Ok(Pipeline { first, last: self.last.fit(&next).map_err(PipelineError::Last)?, columns })
+    }
+}
+
+impl<R: Records, T, S: Clone> Fit<R, T, linfa::Error> for Fixed<S> {
+    type Object = S;
+
+    fn fit(&self, _: &DatasetBase<R, T>) -> Result<S, linfa::Error> {
+        Ok(self.0.clone())
+    }
+}
+
+impl<F: Float, A, B> Transformer<Array2<F>, Array2<F>> for Pipeline<A, B>
+where
+    A: Transformer<Array2<F>, Array2<F>>,
+    B: Transformer<Array2<F>, Array2<F>>,
+{
+    fn transform(&self, records: Array2<F>) -> Array2<F> {
+        self.last.transform(self.prepared(&records))
+    }
+}
+
+impl<F: Float, D: Data<Elem = F>, Y, A, B> PredictInplace<ArrayBase<D, Ix2>, Y> for Pipeline<A, B>
+where
+    A: Transformer<Array2<F>, Array2<F>>,
+    B: PredictInplace<Array2<F>, Y>,
+{
+    fn predict_inplace(&self, records: &ArrayBase<D, Ix2>, targets: &mut Y) {
+        self.last.predict_inplace(&self.prepared(records), targets);
+    }
+
+    /// Only the number of rows matters, so they are not transformed twice.
+    fn default_target(&self, records: &ArrayBase<D, Ix2>) -> Y {
+        let width =
+            self.prepared(&records.slice(ndarray::s![..records.nrows().min(1), ..])).ncols();
+        self.last.default_target(&Array2::zeros((records.nrows(), width)))
+    }
+}
