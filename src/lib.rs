@@ -15,12 +15,14 @@
 //! ```
 //!
 //! The features `plot` and `linfa-kernel`, on by default, add pictures and conversions; `testing`
-//! adds checks for your own kernels. [`linfa`] and [`ndarray`] are re-exported at the versions that
+//! adds checks for your own kernels, and `distributed` fits on several machines. [`linfa`] and [`ndarray`] are re-exported at the versions that
 //! Mercer uses.
 
 pub use linfa;
 pub use mercer_bootstrap as bootstrap;
 pub use mercer_compose as compose;
+#[cfg(feature = "distributed")]
+pub use mercer_distributed as distributed;
 pub use mercer_kernel_cluster as cluster;
 pub use mercer_kernel_logistic as logistic;
 pub use mercer_kernel_neighbors as neighbors;

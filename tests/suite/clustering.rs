@@ -127,3 +127,19 @@ fn a_dense_kernel_separates_rings_despite_an_outlier() {
         data.targets
     );
 }
+
+#[test]
+fn a_few_outliers_get_no_cluster_and_too_many_groups_no_suggestion() {
+    let iris = linfa_datasets::iris();
+    let scaled =
+        DatasetBase::from(iris.records() / &iris.records().std_axis(mercer::ndarray::Axis(0), 0.0));
+    let labels = SpectralClustering::params(3).fit(&scaled).unwrap().predict(&scaled);
+    assert!(
+        (0..3).all(|cluster| labels.iter().filter(|&&label| label == cluster).count() > 25),
+        "{labels}"
+    );
+
+    let blobs =
+        uniform(600, 2, 1) + Array2::from_shape_fn((600, 2), |(row, _)| (row % 15) as f64 * 20.0);
+    assert_refused(SpectralClustering::params(12).eigengap(&DatasetBase::from(blobs)), "than");
+}

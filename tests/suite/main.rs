@@ -5,12 +5,16 @@ mod batches;
 mod bootstrap;
 mod classifiers;
 mod clustering;
+mod compose;
 mod conformance;
+#[cfg(feature = "distributed")]
+mod distributed;
 mod feature_space;
 mod features;
 mod kernels;
 mod leave_one_out;
 mod linfa_kernels;
+mod metric;
 mod naive;
 mod neighbours;
 mod pca;

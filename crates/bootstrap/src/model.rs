@@ -111,11 +111,7 @@ impl<E: Ensemble> Bootstrap<E> {
             }
         }
         record.failures.sort_by_key(|failure| failure.replicate);
-        let (most, drawn) = (record.most_failures(), record.numbers.len());
-        if record.failures.len() > most.max(self.record.failures.len()) {
-            let Failure { replicate, cause } = record.failures.swap_remove(0);
-            return Err(BootstrapError::Failed { most, drawn, replicate, cause: Undefined(cause) });
-        }
+        record.refuse_failures(self.record.failures.len())?;
         Ok(Replicates::new::<T>(estimate, &values, record))
     }
 }

@@ -1,12 +1,14 @@
 use linfa::ParamGuard;
 
 use crate::{
-    BootstrapError, Draws, InputError, Observer, Replicates, Rows, Sample, Scheme, Statistic,
-    Undefined,
+    Bootstrap, BootstrapError, Draws, Ensemble, InputError, Observer, Replicates, Rows, Sample,
+    Scheme, Statistic, Undefined,
 };
 
 /// Past this the Monte Carlo error is far below the bootstrap's own, and the count is likely a slip.
 const MOST_REPLICATES: usize = 10_000_000;
+/// In fewer replicates, all could fail by chance.
+const SMALLEST_PART: usize = 5;
 
 /// The settings of a bootstrap, from [`Bootstrap::params`](crate::Bootstrap::params) or
 /// [`Bootstrap::of`](crate::Bootstrap::of).
@@ -109,6 +111,36 @@ impl<P, S> BootstrapParams<P, S> {
     pub fn observer(mut self, observer: Observer) -> Self {
         self.0.settings.observer = observer;
         self
+    }
+}
+
+impl<P: Clone, S: Clone> BootstrapParams<P, S> {
+    /// Up to so many runs that between them make the same draws, to fit apart and then [`join`](Self::join).
+    pub fn parts(&self, count: usize) -> Vec<Self> {
+        let Settings { first, replicates, .. } = self.0.settings;
+        let count = count.min(replicates / SMALLEST_PART).max(1);
+        let start = |part| first + part * replicates / count;
+        // Failures are judged over the whole.
+        let part = |k| {
+            self.clone()
+                .starting_at(start(k))
+                .replicates(start(k + 1) - start(k))
+                .tolerate_failures(0.999_999)
+        };
+        (0..count).map(part).collect()
+    }
+
+    /// The fitted [`parts`](Self::parts), in order, as one bootstrap.
+    pub fn join<M: Ensemble>(
+        &self,
+        parts: impl IntoIterator<Item = Bootstrap<M>>,
+    ) -> Result<Bootstrap<M>, BootstrapError<Undefined>> {
+        let mut parts = parts.into_iter();
+        let mut whole = parts.next().ok_or(InputError::Replicates(0))?;
+        parts.try_for_each(|part| whole.extend(part))?;
+        whole.record.tolerated = self.0.settings.tolerated;
+        whole.record.refuse_failures(0)?;
+        Ok(whole)
     }
 }
 

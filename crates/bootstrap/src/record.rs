@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::InputError;
+use crate::{BootstrapError, InputError, Undefined};
 
 /// A replicate that could not be computed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,16 @@ pub(crate) struct Record {
 impl Record {
     pub(crate) fn most_failures(&self) -> usize {
         (self.tolerated * self.numbers.len() as f64) as usize
+    }
+
+    /// An error if there are more failures than are tolerated, and than were `accepted` before.
+    pub(crate) fn refuse_failures(&self, accepted: usize) -> Result<(), BootstrapError<Undefined>> {
+        let (most, drawn) = (self.most_failures(), self.numbers.len());
+        if self.failures.len() <= most.max(accepted) {
+            return Ok(());
+        }
+        let Failure { replicate, cause } = self.failures[0].clone();
+        Err(BootstrapError::Failed { most, drawn, replicate, cause: Undefined(cause) })
     }
 
     /// The numbers of the replicates that did not fail.

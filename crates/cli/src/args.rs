@@ -11,11 +11,18 @@ Examples:
   mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
   mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer fit train.csv --target species --model svm --out species.mercer
+  mercer fit train.csv --target price --learn-metric --out price.mercer
+  mercer fit shard1.csv --target price --hosts hosts.txt --process 1 --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer score price.mercer test.csv
   mercer interval trial.csv --column dose,response --statistic correlation
   mercer embed cells.csv --components 3 --ignore id --plot cells.svg
   mercer cluster cells.csv --clusters 4 --ignore id";
+
+fn examples(command: &str) -> String {
+    let is_own = |line: &&str| line.split_whitespace().nth(1).is_none_or(|word| word == command);
+    Vec::from_iter(EXAMPLES.lines().filter(is_own)).join("\n")
+}
 
 /// Kernel models on CSV tables. Results go to standard output, notes to standard error.
 #[derive(Debug, Parser)]
@@ -31,20 +38,26 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Fit a model and save it; whatever hyperparameter is left out is tuned
-    Fit(FitArgs),
+    #[command(after_help = examples("fit"))]
+    Fit(Box<FitArgs>),
     /// Print a prediction for each row
+    #[command(after_help = examples("predict"))]
     Predict(PredictArgs),
     /// Print the error on rows whose target is known
+    #[command(after_help = examples("score"))]
     Score(ScoreArgs),
     /// Print a bootstrap confidence interval for a statistic of one or two columns
+    #[command(after_help = examples("interval"))]
     Interval(IntervalArgs),
     /// Print each row's kernel principal components
+    #[command(after_help = examples("embed"))]
     Embed(EmbedArgs),
     /// Print each row's cluster
+    #[command(after_help = examples("cluster"))]
     Cluster(ClusterArgs),
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct FitArgs {
     #[command(flatten)]
@@ -82,11 +95,33 @@ pub struct FitArgs {
     /// Also fit B resamples, so that predict can give a band
     #[arg(long, value_name = "B")]
     pub bootstrap: Option<usize>,
+    /// Learn which columns and directions matter, and choose between rbf and matern12
+    #[arg(long)]
+    pub learn_metric: bool,
     #[command(flatten)]
     pub kernel: KernelArgs,
+    #[command(flatten)]
+    pub hosts: HostArgs,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Several machines")]
+pub struct HostArgs {
+    /// A file with one address:port for each process
+    #[arg(long = "hosts", value_name = "FILE", requires = "process")]
+    pub file: Option<PathBuf>,
+    /// This process's line in it, from 0; process 0 saves the model
+    #[arg(long, value_name = "I", requires = "file")]
+    pub process: Option<usize>,
+    /// The seconds that another process may take to start, or be cut off [default: 60]
+    #[arg(long, value_name = "S", requires = "file")]
+    pub patience: Option<u64>,
+    /// Keep finished shards and replicates here, so that a rerun does only what is missing
+    #[arg(long, value_name = "FOLDER")]
+    pub keep: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Args)]
 pub struct InputArgs {
     /// A CSV file with a header, or - for standard input
     pub data: PathBuf,
@@ -104,11 +139,11 @@ pub struct InputArgs {
     pub ignore: Vec<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct KernelArgs {
-    /// The kernel
-    #[arg(long = "kernel", value_name = "KERNEL", value_enum, default_value_t = KernelName::Rbf)]
-    pub name: KernelName,
+    /// The kernel [default: rbf]
+    #[arg(long, value_enum)]
+    pub kernel: Option<KernelName>,
     /// The bandwidth of rbf, laplacian or matern, in standard deviations unless --no-scale
     #[arg(long, value_name = "S")]
     pub sigma: Option<f64>,
@@ -160,6 +195,12 @@ pub struct ClusterArgs {
     pub plot: Option<PathBuf>,
     #[command(flatten)]
     pub kernel: KernelArgs,
+}
+
+impl KernelArgs {
+    pub fn name(&self) -> KernelName {
+        self.kernel.unwrap_or(KernelName::Rbf)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -226,7 +267,7 @@ pub struct PredictArgs {
     /// Add a classifier's score for each class; under logistic, its probability
     #[arg(long)]
     pub scores: bool,
-    /// Draw the fit to an .svg or .png file
+    /// Draw a regression to an .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
 }

@@ -72,10 +72,7 @@ pub fn resolve(
         BasisName::Knn(neighbours) => AnyBasis::Knn(Knn::new(neighbours.get()).seed(seed)),
         BasisName::Auto => {
             let (rows, limit) = (rows as u64, budget.limit());
-            let landmarks = (limit / BYTES_PER_PAIR)
-                .isqrt()
-                .min(limit / BYTES_PER_LANDMARK)
-                .clamp(1, MOST_LANDMARKS);
+            let landmarks = affordable_landmarks(limit);
             // Up to these sizes an exact fit takes about a minute on two cores.
             let is_affordable = match work {
                 Work::Solve => rows <= 50_000 && 10 * rows * rows.min(2 * USEFUL_RANK) / 2 <= limit,
@@ -95,4 +92,15 @@ pub fn resolve(
             nystroem(landmarks as usize)
         }
     }
+}
+
+/// What `auto` means where the rows cannot meet.
+pub fn for_shards(args: &KernelArgs) -> AnyBasis {
+    let landmarks = affordable_landmarks(budget(args).limit());
+    note!("using --basis nystroem:{landmarks}");
+    AnyBasis::Nystroem(Nystroem::new(landmarks as usize).seed(args.seed))
+}
+
+fn affordable_landmarks(bytes: u64) -> u64 {
+    (bytes / BYTES_PER_PAIR).isqrt().min(bytes / BYTES_PER_LANDMARK).clamp(1, MOST_LANDMARKS)
 }

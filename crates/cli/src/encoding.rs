@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use mercer::ndarray::{Array2, ArrayViewMut2, Axis};
 use mercer::prelude::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::report::{count, list, note};
-use crate::table::{Table, is_missing, is_numeral};
-
-/// Text with more values than this is not taken for categories unless the user says so.
-const MOST_CATEGORIES: usize = 1000;
+use crate::summary::{MOST_CATEGORIES, Summary};
+use crate::table::{Table, is_missing};
 
 /// A feature column, as it was learned from the training table.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,20 +35,6 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    fn learn(values: &[Option<f64>], standardise: bool) -> Self {
-        let mut known: Vec<f64> = values.iter().flatten().copied().collect();
-        known.sort_unstable_by(f64::total_cmp);
-        let median = known[(known.len() - 1) / 2].midpoint(known[known.len() / 2]);
-        if !standardise {
-            return Self { median, centre: 0.0, spread: 1.0 };
-        }
-        let offsets: Vec<f64> =
-            values.iter().map(|value| value.map_or(0.0, |value| value - median)).collect();
-        let shift = offsets.iter().map(|offset| offset / offsets.len() as f64).sum::<f64>();
-        let spread = root_mean_square(offsets.iter().map(|offset| offset - shift));
-        Self { median, centre: median + shift, spread }
-    }
-
     pub fn undo(&self, scaled: f64) -> f64 {
         self.centre + scaled * self.spread
     }
@@ -60,53 +44,49 @@ impl Scaling {
     }
 }
 
-/// By `hypot`, so that no square overflows or vanishes.
-pub fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let root = (values.len() as f64).sqrt();
-    values.fold(0.0, |norm, value| norm.hypot(value / root))
-}
-
 impl Feature {
     /// `None` for a column that holds nothing.
     pub fn learn(
-        table: &Table,
-        column: usize,
-        categorical: bool,
+        name: &str,
+        summary: Summary,
+        median: Option<f64>,
+        is_categorical: bool,
         standardise: bool,
     ) -> Result<Option<Self>> {
-        let name = table.names()[column].clone();
-        let known = table.cells(column).filter(|cell| !is_missing(cell));
-        let filled = known.clone().count();
-        if filled == 0 {
+        if summary.filled == 0 {
             note!("{name:?}: no values, so it is not used");
             return Ok(None);
         }
         let ways_out =
             "leave the column out with --ignore, or read it as categories with --categorical";
 
-        let encoding = if !categorical
-            && 2 * known.clone().filter(|cell| is_numeral(cell)).count() >= filled
-        {
-            let values = table
-                .numbers(column)
-                .map_err(|error| anyhow!("{error}; mend the cell, {ways_out}"))?;
-            let scaling = Scaling::learn(&values, standardise);
+        let encoding = if !is_categorical && summary.is_numeric() {
+            if let Some(complaint) = summary.complaint {
+                bail!("{complaint}; mend the cell, {ways_out}");
+            }
+            // A sample can miss the few values of a column that is nearly all blank.
+            let median = median.unwrap_or(summary.mean());
+            let (centre, spread) = if standardise {
+                (summary.spread(median).mean, summary.spread(median).deviation)
+            } else {
+                (0.0, 1.0)
+            };
             ensure!(
-                scaling.spread.is_finite(),
+                spread.is_finite(),
                 "the values of {name:?} are too far apart to scale; use a larger unit"
             );
-            if scaling.spread == 0.0 {
+            if spread == 0.0 {
                 note!("{name:?}: constant, so it has no effect");
             }
-            Encoding::Number(scaling)
+            Encoding::Number(Scaling { median, centre, spread })
         } else {
-            let categories: BTreeSet<_> = table.cells(column).map(category).collect();
-            let rarely_repeats =
-                filled >= 10 && known.collect::<BTreeSet<_>>().len() * 10 > filled * 9;
+            let Summary { categories, filled, .. } = summary;
+            let different = categories.iter().filter(|text| !is_missing(text)).count();
+            let is_many = categories.len() > MOST_CATEGORIES;
             ensure!(
-                categorical || (categories.len() <= MOST_CATEGORIES && !rarely_repeats),
+                is_categorical || !(is_many || (filled >= 10 && different * 10 > filled * 9)),
                 "column {name:?} has {} different texts in {filled} rows, like an identifier or a quantity with units ({}); {ways_out}",
-                categories.len(),
+                if is_many { "over 1,000".into() } else { different.to_string() },
                 list(categories.iter().take(2)),
             );
             note!(
@@ -116,52 +96,40 @@ impl Feature {
             );
             Encoding::OneHot(categories.into_iter().collect())
         };
-        Ok(Some(Self { name, encoding }))
+        Ok(Some(Self { name: name.into(), encoding }))
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         match &self.encoding {
             Encoding::Number(_) => 1,
             Encoding::OneHot(categories) => categories.len(),
         }
     }
 
-    fn encode(&self, table: &Table, mut out: ArrayViewMut2<f64>) -> Result<()> {
+    fn encode(&self, table: &Table, mut out: ArrayViewMut2<f64>, gaps: &mut Gaps) -> Result<()> {
         let (name, column) = (&self.name, table.column(&self.name)?);
         match &self.encoding {
             Encoding::Number(scaling) => {
-                let values = table.numbers(column)?;
-                for (row, (out, value)) in out.iter_mut().zip(&values).enumerate() {
+                for (row, (out, value)) in out.iter_mut().zip(table.numbers(column)?).enumerate() {
                     *out = scaling.apply(value.unwrap_or(scaling.median));
                     ensure!(
                         out.is_finite(),
                         "{}, column {name:?}: the value is too large to scale",
                         table.locate(row)
                     );
-                }
-                let blanks = values.iter().filter(|value| value.is_none()).count();
-                if blanks > 0 {
-                    note!(
-                        "{name:?}: {} filled with the training median, {}",
-                        count(blanks, "blank cell"),
-                        scaling.median
-                    );
+                    gaps.rows += usize::from(value.is_none());
                 }
             }
             Encoding::OneHot(categories) => {
-                let mut unseen = Vec::new();
                 for (row, cell) in table.cells(column).map(category).enumerate() {
                     match categories.binary_search(&cell) {
                         Ok(index) => out[[row, index]] = 1.0,
-                        Err(_) => unseen.push(cell),
+                        Err(_) => {
+                            gaps.rows += 1;
+                            gaps.unseen
+                                .extend((gaps.unseen.len() < MOST_CATEGORIES).then_some(cell));
+                        }
                     }
-                }
-                if !unseen.is_empty() {
-                    let rows = count(unseen.len(), "row");
-                    note!(
-                        "{name:?}: {rows} with a category not seen in training, encoded as none: {}",
-                        list(BTreeSet::from_iter(unseen))
-                    );
                 }
             }
         }
@@ -175,15 +143,55 @@ pub fn category(cell: &str) -> String {
     if cell == "?" { String::new() } else { Vec::from_iter(cell.split_whitespace()).join(" ") }
 }
 
-/// The table's rows as points.
-pub fn encode(features: &[Feature], table: &Table) -> Result<Array2<f64>> {
-    let mut records =
-        Budget::default().zeros(table.len(), features.iter().map(Feature::width).sum())?;
-    let mut rest = records.view_mut();
-    for feature in features {
-        let (columns, after) = rest.split_at(Axis(1), feature.width());
-        feature.encode(table, columns)?;
-        rest = after;
+/// The cells of a feature that were blank, or of an unseen category.
+#[derive(Default)]
+struct Gaps {
+    rows: usize,
+    unseen: BTreeSet<String>,
+}
+
+/// Turns blocks of rows into points, and counts their gaps for one report at the end.
+pub struct Encoder<'a>(Vec<(&'a Feature, Gaps)>);
+
+impl<'a> Encoder<'a> {
+    pub fn new(features: &'a [Feature]) -> Self {
+        Self(features.iter().map(|feature| (feature, Gaps::default())).collect())
     }
-    Ok(records)
+
+    pub fn encode(&mut self, table: &Table) -> Result<Array2<f64>> {
+        let mut records = Budget::default()
+            .zeros(table.len(), self.0.iter().map(|(feature, _)| feature.width()).sum())?;
+        let mut rest = records.view_mut();
+        for (feature, gaps) in &mut self.0 {
+            let (columns, after) = rest.split_at(Axis(1), feature.width());
+            feature.encode(table, columns, gaps)?;
+            rest = after;
+        }
+        Ok(records)
+    }
+
+    pub fn report(self) {
+        for (Feature { name, encoding }, Gaps { rows, unseen }) in
+            self.0.into_iter().filter(|(_, gaps)| gaps.rows > 0)
+        {
+            match encoding {
+                Encoding::Number(scaling) => note!(
+                    "{name:?}: {} filled with the training median, {}",
+                    count(rows, "blank cell"),
+                    scaling.median
+                ),
+                Encoding::OneHot(_) => note!(
+                    "{name:?}: {} with a category not seen in training, encoded as none: {}",
+                    count(rows, "row"),
+                    list(unseen)
+                ),
+            }
+        }
+    }
+}
+
+/// A whole table's rows as points.
+pub fn encode(features: &[Feature], table: &Table) -> Result<Array2<f64>> {
+    let mut encoder = Encoder::new(features);
+    encoder.encode(table).inspect(|_| encoder.report())
 }

@@ -14,11 +14,11 @@ const DEGREES: std::ops::RangeInclusive<u32> = 1..=5;
 /// The kernels that the options leave open. Whatever can be refused without the data is, here.
 pub fn kernels(args: &KernelArgs) -> Result<Vec<AnyKernel>> {
     ensure!(
-        args.degree.is_none() || args.name == KernelName::Polynomial,
+        args.degree.is_none() || args.name() == KernelName::Polynomial,
         "--degree applies only to --kernel polynomial"
     );
     let sigma = args.sigma.unwrap_or(1.0);
-    let kernels: Vec<AnyKernel> = match args.name {
+    let kernels: Vec<AnyKernel> = match args.name() {
         KernelName::Rbf => vec![Rbf::with_sigma(sigma).into()],
         KernelName::Laplacian => vec![Laplacian::with_sigma(sigma).into()],
         KernelName::Matern12 => vec![Matern::one_half(sigma).into()],

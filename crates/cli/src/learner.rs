@@ -38,6 +38,16 @@ pub struct Learner {
     pub observer: Observer,
 }
 
+impl Learner {
+    /// With its part of the budget, for fits that run side by side.
+    pub fn shared(self) -> Self {
+        Self {
+            budget: Budget::bytes(self.budget.limit() / rayon::current_num_threads() as u64),
+            ..self
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Regressor {
     Svr(KernelSvr<f64, AnyKernel, AnyBasis>),

@@ -15,6 +15,7 @@ mod predict;
 mod report;
 mod score;
 mod statistic;
+mod summary;
 mod table;
 mod target;
 mod unsupervised;

@@ -11,7 +11,7 @@ use mercer::ridge::{RidgeEnsemble, RidgeError};
 use serde::{Deserialize, Serialize};
 
 use crate::args::BandName;
-use crate::encoding::Feature;
+use crate::encoding::{Feature, encode};
 use crate::learner::{AnyClassifier, LearnError, Regressor};
 use crate::table::Table;
 
@@ -20,6 +20,8 @@ use crate::table::Table;
 pub struct Model {
     pub target: String,
     pub features: Vec<Feature>,
+    /// What is done to the encoded rows.
+    pub metric: Option<LearnedMetric>,
     pub estimator: Estimator,
 }
 
@@ -34,6 +36,12 @@ pub enum Estimator {
 }
 
 impl Model {
+    /// The table's rows as the estimator takes them.
+    pub fn records(&self, table: &Table) -> Result<Array2<f64>> {
+        mapped(self.metric.as_ref(), encode(&self.features, table)?)
+            .map_err(|error| with_line(error, table))
+    }
+
     /// Whether the table has the target. A feature whose name differs only in case does not count.
     pub fn has_target(&self, table: &Table) -> bool {
         let is_feature = |column| {
@@ -47,6 +55,13 @@ impl Model {
     pub fn feature_names(&self) -> Vec<&str> {
         self.features.iter().map(|feature| feature.name.as_str()).collect()
     }
+}
+
+pub fn mapped(metric: Option<&LearnedMetric>, encoded: Array2<f64>) -> Result<Array2<f64>> {
+    Ok(match metric {
+        Some(metric) => metric.try_transform(&encoded)?,
+        None => encoded,
+    })
 }
 
 const NO_REPLICATES: &str =

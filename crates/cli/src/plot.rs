@@ -4,7 +4,7 @@ use mercer::prelude::Plot;
 
 use crate::args::BandName;
 use crate::encoding::{Encoding, Feature};
-use crate::model::Model;
+use crate::model::{Model, mapped};
 use crate::predict::Curves;
 use crate::table::Table;
 
@@ -25,7 +25,10 @@ pub fn draw(
             let ends = known().reduce(f64::min).zip(known().reduce(f64::max));
             let grid =
                 ends.map_or(Array1::zeros(0), |(low, high)| Array1::linspace(low, high, GRID));
-            let records = grid.mapv(|x| scaling.apply(x)).insert_axis(Axis(1));
+            let records = mapped(
+                model.metric.as_ref(),
+                grid.mapv(|x| scaling.apply(x)).insert_axis(Axis(1)),
+            )?;
             on_grid = Curves::at(&model.estimator, &records, band)?;
             (x, name.clone(), Some(grid), &on_grid)
         }

@@ -1,15 +1,17 @@
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use mercer::ndarray::{Array1, Array2};
 use mercer::prelude::Classifier;
 
 use crate::args::{BandName, PredictArgs};
-use crate::encoding::encode;
+use crate::encoding::Encoder;
 use crate::learner::AnyClassifier;
-use crate::model::{Estimator, with_line};
-use crate::table::Table;
+use crate::model::{Estimator, Model, mapped, with_line};
+use crate::table::{Blocks, Source, Table};
 use crate::{model_file, plot};
+
+type Lines = csv::Writer<Vec<u8>>;
 
 /// The predictions, and the lower and upper curves if a level was given.
 pub struct Curves {
@@ -31,33 +33,77 @@ impl Curves {
 }
 
 pub fn run(args: &PredictArgs) -> Result<()> {
-    let model = model_file::load(&args.model)?;
-    let table = Table::read(&args.data, &model.feature_names())?;
-    let records = encode(&model.features, &table)?;
-    let band = args.level.map(|level| (args.band, level));
-    if let Some(classifier) = model.estimator.classifier() {
-        ensure!(args.plot.is_none(), "--plot draws a regression, and this model is a classifier");
-        return classify(&model.estimator, &classifier, &records, band, args.scores)
-            .map_err(|error| with_line(error, &table));
-    }
-    ensure!(!args.scores, "--scores applies only to a classifier");
-    let curves =
-        Curves::at(&model.estimator, &records, band).map_err(|error| with_line(error, &table))?;
-    if let Some(path) = &args.plot {
-        plot::draw(&model, &table, &curves, band)?.save(path)?;
-    }
+    let (model, source) = (model_file::load(&args.model)?, Source::new(&args.data)?);
+    let (classifier, band) =
+        (model.estimator.classifier(), args.level.map(|level| (args.band, level)));
+    ensure!(
+        args.plot.is_none() || classifier.is_none(),
+        "--plot draws a regression, and this model is a classifier"
+    );
+    ensure!(!args.scores || classifier.is_some(), "--scores applies only to a classifier");
 
-    let mut out = BufWriter::new(io::stdout().lock());
-    writeln!(out, "prediction{}", if curves.band.is_some() { ",lower,upper" } else { "" })?;
-    for (row, prediction) in curves.prediction.iter().enumerate() {
-        match &curves.band {
-            Some([lower, upper]) => {
-                writeln!(out, "{prediction:?},{:?},{:?}", lower[row], upper[row])?
+    let blocks = Blocks::new(&source, &model.feature_names())?;
+    let needs_every_row = args.plot.is_some() || args.band == BandName::Simultaneous;
+    let tables: Box<dyn Iterator<Item = _>> =
+        if needs_every_row { Box::new([blocks.whole()].into_iter()) } else { Box::new(blocks) };
+    let (mut encoder, mut header) = (Encoder::new(&model.features), Some(header(&model, args)));
+    for table in tables {
+        let (table, mut lines) = (table?, Lines::from_writer(Vec::new()));
+        header.take().map(|header| lines.write_record(header)).transpose()?;
+        let written = mapped(model.metric.as_ref(), encoder.encode(&table)?).and_then(|records| {
+            match &classifier {
+                Some(classifier) => {
+                    classify(&model.estimator, classifier, &records, band, args.scores, &mut lines)
+                }
+                None => regress(&model, &table, &records, band, args, &mut lines),
             }
-            None => writeln!(out, "{prediction:?}")?,
-        }
+        });
+        written.map_err(|error| with_line(error, &table))?;
+        io::stdout().write_all(&lines.into_inner()?)?;
     }
-    Ok(out.flush()?)
+    encoder.report();
+    Ok(())
+}
+
+fn header(model: &Model, args: &PredictArgs) -> Vec<String> {
+    let mut header = Vec::from_iter(["prediction", "lower", "upper"].map(String::from));
+    header.truncate(if args.level.is_some() { 3 } else { 1 });
+    if let Some(classifier) = model.estimator.classifier() {
+        let measure = if matches!(**classifier, AnyClassifier::Logistic(_)) {
+            "probability"
+        } else {
+            "score"
+        };
+        header.extend(args.level.map(|_| measure.into()));
+        header.extend(
+            classifier
+                .classes()
+                .labels()
+                .iter()
+                .filter(|_| args.scores)
+                .map(|label| format!("{measure}:{label}")),
+        );
+    }
+    header
+}
+
+fn regress(
+    model: &Model,
+    table: &Table,
+    records: &Array2<f64>,
+    band: Option<(BandName, f64)>,
+    args: &PredictArgs,
+    lines: &mut Lines,
+) -> Result<()> {
+    let curves = Curves::at(&model.estimator, records, band)?;
+    if let Some(path) = &args.plot {
+        plot::draw(model, table, &curves, band)?.save(path)?;
+    }
+    for row in 0..records.nrows() {
+        let columns = [&curves.prediction].into_iter().chain(curves.band.iter().flatten());
+        lines.write_record(columns.map(|column| format!("{:?}", column[row])))?;
+    }
+    Ok(())
 }
 
 /// The band is that of the predicted class's score.
@@ -67,24 +113,16 @@ fn classify(
     records: &Array2<f64>,
     band: Option<(BandName, f64)>,
     with_scores: bool,
+    lines: &mut Lines,
 ) -> Result<()> {
     let (scores, classes) = (classifier.decision_scores(records)?, classifier.classes());
     let band = band.map(|band| estimator.score_band(records, band)).transpose()?;
-    let measure =
-        if matches!(classifier, AnyClassifier::Logistic(_)) { "probability" } else { "score" };
-
-    let mut header = vec!["prediction".to_owned()];
-    header.extend(band.iter().flat_map(|_| ["lower", "upper", measure].map(String::from)));
-    header.extend(
-        classes.labels().iter().filter(|_| with_scores).map(|label| format!("{measure}:{label}")),
-    );
-    let mut out = csv::Writer::from_writer(Vec::new());
-    out.write_record(header)?;
     for (row, label) in classes.best(scores.view()).into_iter().enumerate() {
         let at = [row, classes.labels().partition_point(|other| *other < label)];
         let ends = band.iter().flat_map(|band| [band.lower[at], band.upper[at], scores[at]]);
         let numbers = ends.chain(scores.row(row).into_iter().copied().filter(|_| with_scores));
-        out.write_record([label].into_iter().chain(numbers.map(|number| format!("{number:?}"))))?;
+        lines
+            .write_record([label].into_iter().chain(numbers.map(|number| format!("{number:?}"))))?;
     }
-    Ok(io::stdout().write_all(&out.into_inner()?)?)
+    Ok(())
 }

@@ -6,11 +6,11 @@ use mercer::ndarray::{Array1, Array2};
 use mercer::prelude::Classifier;
 
 use crate::args::ScoreArgs;
-use crate::encoding::{encode, root_mean_square};
 use crate::learner::AnyClassifier;
 use crate::model::with_line;
 use crate::model_file;
 use crate::report::{list, note};
+use crate::summary::{Spread, root_mean_square};
 use crate::table::Table;
 use crate::target::take_labels;
 
@@ -24,19 +24,18 @@ pub fn run(args: &ScoreArgs) -> Result<()> {
     );
     if let Some(classifier) = model.estimator.classifier() {
         let labels = take_labels(&mut table, &model.target, classifier.classes().labels())?;
-        return score_classes(&classifier, &encode(&model.features, &table)?, &labels)
+        return score_classes(&classifier, &model.records(&table)?, &labels)
             .map_err(|error| with_line(error, &table));
     }
     let targets = Array1::from(table.take_targets(&model.target)?);
     let predictions = model
         .estimator
-        .predict(&encode(&model.features, &table)?)
+        .predict(&model.records(&table)?)
         .map_err(|error| with_line(error, &table))?;
 
     // Not linfa's `r2`, which adds a constant to the variance and so misjudges small targets.
-    let rmse = root_mean_square((predictions - &targets).into_iter());
-    let offsets = &targets - targets[0];
-    let deviation = root_mean_square((&offsets - offsets.sum() / offsets.len() as f64).into_iter());
+    let rmse = root_mean_square((predictions - &targets).iter().copied());
+    let deviation = Spread::of(&targets.to_vec()).deviation;
 
     let mut out = io::stdout().lock();
     writeln!(out, "metric,value\nrmse,{rmse:?}")?;

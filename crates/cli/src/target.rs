@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 
 use crate::args::{FitArgs, ModelName, Task};
 use crate::encoding::category;
-use crate::report::note;
 use crate::table::{Table, is_missing, is_numeral};
 
 /// With no more whole numbers than this, knn takes a target for classes.
@@ -35,7 +34,6 @@ pub fn task(table: &Table, args: &FitArgs) -> Result<Task> {
     if is_text(table, column)
         || (args.model == ModelName::Knn && has_few_codes(table.numbers(column)?))
     {
-        note!("{:?}: taken for classes; --task says otherwise", args.target);
         return Ok(Task::Classify);
     }
     Ok(Task::Regress)

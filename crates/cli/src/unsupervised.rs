@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use mercer::kernels::AnyKernel;
 use mercer::ndarray::{Array1, Array2, Axis};
 use mercer::prelude::*;
@@ -133,7 +133,7 @@ fn spectral(records: &Array2<f64>, args: &ClusterArgs) -> Result<Array1<usize>> 
         }
     };
     let is_exact = matches!(options.basis, BasisName::Exact);
-    let kernel = (options.name != KernelName::Rbf
+    let kernel = (options.name() != KernelName::Rbf
         || options.sigma.is_some()
         || options.degree.is_some()
         || is_exact)
@@ -158,7 +158,9 @@ fn spectral(records: &Array2<f64>, args: &ClusterArgs) -> Result<Array1<usize>> 
             let clusters = match args.clusters {
                 Some(clusters) => clusters,
                 None => {
-                    let gap = params(MOST_SUGGESTED).eigengap(&data)?;
+                    let gap = params(MOST_SUGGESTED)
+                        .eigengap(&data)
+                        .context("cannot choose --clusters")?;
                     note!(
                         "the least eigenvalues are {:.2e}, so using --clusters {}",
                         Array1::from(gap.eigenvalues),
@@ -195,7 +197,7 @@ fn read(args: &InputArgs) -> Result<(Table, Vec<Feature>, Array2<f64>)> {
 fn kernel(args: &KernelArgs, records: &Array2<f64>) -> Result<AnyKernel> {
     let mut kernels = kernels(args)?;
     let kernel = kernels.swap_remove(usize::from(kernels.len() > 1));
-    if args.name == KernelName::Polynomial && args.degree.is_none() {
+    if args.name() == KernelName::Polynomial && args.degree.is_none() {
         note!("using --degree 2");
     }
     if args.sigma.is_some() || bandwidth(&kernel).is_none() {

@@ -6,12 +6,15 @@ use linfa::dataset::{AsSingleTargets, DatasetBase};
 use linfa::traits::Fit;
 use linfa::{Float, Label};
 use mercer_bootstrap::{owned, select};
-use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2, s};
 use serde::{Deserialize, Serialize};
 
 use crate::folds::splits;
 use crate::sigmoid::Sigmoid;
 use crate::{ClassError, ClassWeights, Classes, Classifier, ComposeError, Folds, Problem};
+
+/// The rows on which a fold's margins are levelled with the full model's.
+const ALIGNED_ROWS: usize = 500;
 
 /// A classifier with probabilities. Its decision scores are those, so its label is the most probable.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,11 +71,19 @@ where
                 .all(|label| present.contains_key(label))
                 .then(|| self.estimator.fit(&train));
             let refitted = refitted.transpose().map_err(ComposeError::Fit)?;
-            let margins = refitted
+            let mut margins = refitted
                 .as_ref()
                 .unwrap_or(&model)
                 .margins(held_out.records.view())
                 .map_err(ComposeError::Fit)?;
+            if let Some(refitted) = &refitted {
+                // A fold's intercept moves against the class that it holds out, which can outweigh weak margins.
+                let seen =
+                    train.records.slice(s![..;train.records.nrows().div_ceil(ALIGNED_ROWS), ..]);
+                let [whole, part] =
+                    [&model, refitted].map(|model| model.margins(seen).map_err(ComposeError::Fit));
+                margins += &((whole? - part?).sum_axis(Axis(0)) / F::cast(seen.nrows()));
+            }
             for ((row, problem), margin) in margins.indexed_iter() {
                 let sign = labels
                     .binary_search(&held_out.targets[row])

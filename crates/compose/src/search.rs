@@ -1,4 +1,5 @@
 use std::error::Error;
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -56,7 +57,7 @@ pub struct Search<M> {
 /// | [`max_rows`](Self::max_rows) | all | 2 or more |
 /// | [`at_once`](Self::at_once) | one fit per thread | |
 /// | [`observer`](Self::observer) | none | |
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct SearchParams<P, C> {
     candidates: Vec<P>,
     loss: C,
@@ -65,6 +66,20 @@ pub struct SearchParams<P, C> {
     max_rows: usize,
     at_once: usize,
     observer: Observer,
+}
+
+/// A function has no `Debug` of its own, so the loss goes by its name.
+impl<P: fmt::Debug, C> fmt::Debug for SearchParams<P, C> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter
+            .debug_struct("SearchParams")
+            .field("candidates", &self.candidates)
+            .field("loss", &std::any::type_name::<C>()))
+        .field("folds", &self.folds)
+        .field("is_halving", &self.is_halving)
+        .field("max_rows", &self.max_rows)
+        .finish_non_exhaustive()
+    }
 }
 
 impl Search<()> {

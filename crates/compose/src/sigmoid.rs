@@ -34,7 +34,8 @@ impl Sigmoid {
             points.iter().map(|&(x, target, weight)| weight * each(a * x + b, target)).sum()
         };
 
-        let mut line = [0.0, ((positives + 1.0) / (negatives + 1.0)).ln()];
+        let prior = [0.0, ((positives + 1.0) / (negatives + 1.0)).ln()];
+        let mut line = prior;
         for _ in 0..100 {
             let ([mut ga, mut gb], [mut haa, mut hab, mut hbb]) = ([0.0; 2], [1e-12, 0.0, 1e-12]);
             for &(x, target, weight) in &points {
@@ -54,6 +55,8 @@ impl Sigmoid {
                 None => break,
             }
         }
+        // Margins that point the wrong way do so by chance, and tell nothing.
+        let line = if line[0] < 0.0 { prior } else { line };
         Self { slope: line[0] / spread, offset: line[1] - line[0] / spread * mean }
     }
 }

@@ -37,6 +37,14 @@ pub struct NormalEquations<F: Real, K, B: Basis<F, K>, I = Ix1> {
     targets: PhantomData<I>,
 }
 
+/// [`NormalEquations`] without their basis. Saved, they are one triangle of numbers.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sums {
+    moments: Moments,
+    probe: Array2<f64>,
+    at_probe: Array2<f64>,
+}
+
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     /// Sums of no rows, with the basis chosen from `like`. Clones of them can be merged.
     pub fn normal_equations<T: AsTargets<Elem = F>>(
@@ -133,24 +141,54 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
 
     /// Adds the rows that `other` has seen. It must have the same basis, as a clone does.
     pub fn merge(&mut self, other: &Self) -> Result<(), RidgeError> {
-        let at_probe = |side: &Self| {
-            Ok::<_, RidgeError>(
-                side.features()?.functions(self.probe.view()).to_dense(self.settings.budget)?,
-            )
-        };
-        let is_alike = self.probe.ncols() == other.probe.ncols()
-            && (self.basis.size(), self.moments.mean.len(), self.moments.is_whitened)
-                == (other.basis.size(), other.moments.mean.len(), other.moments.is_whitened);
-        let is_same = is_alike && {
-            let (ours, theirs) = (at_probe(self)?, at_probe(other)?);
-            (&ours - theirs).pow2().sum() <= F::epsilon().widen() * ours.pow2().sum()
-        };
-        if is_same { self.take_in(&other.moments) } else { Err(RidgeError::OtherBasis) }
+        self.add_sums(&other.sums()?)
+    }
+
+    /// What another machine needs in order to merge these, without the basis.
+    pub fn sums(&self) -> Result<Sums, RidgeError> {
+        let probe = self.probe.mapv(F::widen);
+        Ok(Sums { moments: self.moments.clone(), at_probe: self.functions_at(&probe)?, probe })
+    }
+
+    /// Adds the rows behind `sums`, which must be on the same basis.
+    pub fn add_sums(&mut self, Sums { moments, probe, at_probe }: &Sums) -> Result<(), RidgeError> {
+        let is_alike = probe.ncols() == self.probe.ncols()
+            && at_probe.dim() == (probe.nrows(), self.basis.size())
+            && (self.moments.mean.len(), self.moments.is_whitened)
+                == (moments.mean.len(), moments.is_whitened);
+        let is_same = is_alike
+            && (self.functions_at(probe)? - at_probe).pow2().sum()
+                <= F::epsilon().widen() * at_probe.pow2().sum();
+        if is_same { self.take_in(moments) } else { Err(RidgeError::OtherBasis) }
+    }
+
+    fn functions_at(&self, rows: &Array2<f64>) -> Result<Array2<f64>, RidgeError> {
+        Ok(self.features()?.functions(rows.mapv(F::cast).view()).to_dense(self.settings.budget)?)
+    }
+
+    /// The same sums with the λ, intercept, budget and observer of `params`.
+    pub fn under(self, params: &KernelRidgeParams<F, K, B>) -> Result<Self, RidgeError>
+    where
+        K: Kernel<F>,
+    {
+        Ok(Self { settings: params.check_ref()?.settings.clone(), solved: OnceLock::new(), ..self })
+    }
+
+    /// Sets λ by generalised cross-validation, from the sums alone, and returns it. That is near
+    /// leave-one-out where the rows far outnumber the features. Weights count as copies.
+    pub fn tune_lambda(&mut self) -> Result<f64, RidgeError> {
+        let free = self.moments.weight - f64::from(self.settings.intercept);
+        self.settings.lambda = self.normal()?.best_lambda(free, self.settings.budget)?;
+        self.solved.take();
+        Ok(self.settings.lambda)
     }
 
     fn take_in(&mut self, more: &Moments) -> Result<(), RidgeError> {
         if !more.scatter.diag().iter().all(|sum| sum.is_finite()) {
             return Err(RidgeError::Overflow);
+        }
+        if more.scatter.dim() != self.moments.scatter.dim() {
+            return Err(RidgeError::Damaged("its sums do not match its basis"));
         }
         self.moments.merge(more);
         self.solved.take();

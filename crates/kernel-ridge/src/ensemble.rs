@@ -90,7 +90,12 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> Ensemble for RidgeEnsemble<F, K, 
     fn append(&mut self, more: Self) -> Result<(), InputError> {
         let is_whole = self.members().min(more.members()) > 0
             && self.part(0).0.nrows() == self.stacked.function.basis.size();
-        if !is_whole || self.part(0) != more.part(0) {
+        // Another processor rounds the same fit differently.
+        let is_same_fit = |ours: ArrayView2<F>, theirs: ArrayView2<F>| {
+            ours.dim() == theirs.dim()
+                && (&ours - &theirs).pow2().sum() <= F::epsilon().sqrt() * ours.pow2().sum()
+        };
+        if !is_whole || !is_same_fit(self.part(0).0, more.part(0).0) {
             return Err(InputError::OtherRun);
         }
         let parts = (0..self.members())

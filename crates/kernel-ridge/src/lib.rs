@@ -42,7 +42,7 @@ mod stored;
 mod system;
 mod tuner;
 
-pub use batches::NormalEquations;
+pub use batches::{NormalEquations, Sums};
 pub use classifier::{RidgeClassifier, RidgeClassifierParams};
 pub use ensemble::RidgeEnsemble;
 pub use error::RidgeError;

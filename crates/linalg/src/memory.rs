@@ -11,8 +11,15 @@ const ALWAYS_FREE: u64 = 64 << 20;
 /// How much memory the large matrices of a job may take.
 ///
 /// The default is three quarters of what is free when the job starts, cgroup limits counted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Budget(Option<u64>);
+
+/// Without its size, so that settings read the same on every machine and in every run.
+impl std::fmt::Debug for Budget {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Budget").finish_non_exhaustive()
+    }
+}
 
 impl Budget {
     /// A fixed number of bytes.

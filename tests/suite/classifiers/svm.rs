@@ -133,3 +133,12 @@ fn calibrated_probabilities_are_true_and_agree_with_the_label() {
         0.04,
     );
 }
+
+#[test]
+fn calibration_does_not_invert_a_weak_classifier() {
+    let data =
+        Dataset::new(column(&[0.0, 0.1, 0.2, 5.0, 5.1, 5.2]), array![0_usize, 0, 0, 1, 1, 1]);
+    let calibrated =
+        Calibrated::params(KernelSvm::params(Rbf::with_sigma(1.0)).c(0.1)).fit(&data).unwrap();
+    assert_eq!(calibrated.predict(&data), data.targets);
+}

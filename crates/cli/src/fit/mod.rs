@@ -1,182 +1,57 @@
+mod hosts;
+mod metric;
 mod options;
 mod ridge;
 mod search;
+mod streamed;
+mod survey;
+mod tune;
+mod whole;
 
-use anyhow::{Result, ensure};
-use mercer::bootstrap::{BootstrapParams, Failure, Rows, Stratified};
-use mercer::compose::{Classes, Coding};
-use mercer::ndarray::{Array2, Axis, Ix1};
-use mercer::prelude::*;
+use anyhow::Result;
+use bytesize::ByteSize;
 
-use crate::args::{FitArgs, ModelName, Task};
-use crate::basis::{self, Work};
-use crate::encoding::encode;
-use crate::features::learn_features;
+use self::streamed::Outcome;
+use crate::args::FitArgs;
 use crate::kernel::kernels;
-use crate::learner::{AnyClassifier, Learner};
-use crate::model::{Estimator, Model, with_line};
 use crate::model_file::Destination;
-use crate::report::{count, list, note, with_progress};
-use crate::table::Table;
-use crate::target;
-
-enum Targets {
-    Quantities(Vec<f64>),
-    Labels(Vec<String>),
-}
+use crate::report::note;
+use crate::table::{Blocks, Source};
 
 pub fn run(args: &FitArgs) -> Result<()> {
-    options::check_model(args)?;
-    let kernels = kernels(&args.kernel)?;
-    let destination = Destination::new(&args.out, &args.input.data)?;
+    hosts::hosts(&args.hosts)?.run(|cluster| {
+        cluster.agree("options", &hosts::settings(args))?;
+        options::check_model(args)?;
+        kernels(&args.kernel)?;
+        let destination = (cluster.process() == 0)
+            .then(|| Destination::new(&args.out, &args.input.data))
+            .transpose()?;
+        let source = Source::new(&args.input.data)?.repeatable()?;
 
-    let wanted: Vec<_> =
-        [&args.target].into_iter().chain(&args.input.features).map(String::as_str).collect();
-    let mut table = Table::read(&args.input.data, &wanted)?;
-    let targets = match target::task(&table, args)? {
-        Task::Regress => Targets::Quantities(table.take_targets(&args.target)?),
-        Task::Classify => Targets::Labels(target::take_labels(&mut table, &args.target, &[])?),
-    };
-    let target = table.column(&args.target)?;
-    let features = learn_features(&table, Some(target), &args.input)?;
-    let records = encode(&features, &table)?;
-    note!("{}, {}", count(records.nrows(), "row"), count(features.len(), "feature"));
-
-    let work = match args.model {
-        ModelName::Ridge => Work::Solve,
-        ModelName::Logistic => Work::Iterate,
-        ModelName::Perceptron | ModelName::Svm | ModelName::Svr => Work::Select,
-        ModelName::Knn => Work::Nothing,
-    };
-    let basis = basis::resolve(
-        kernels.last().expect("there is a kernel"),
-        records.dim(),
-        work,
-        &args.kernel,
-    );
-    let learners =
-        kernels.iter().map(|kernel| options::learner(kernel, basis.clone(), args)).collect();
-    let estimator = match targets {
-        Targets::Quantities(targets) => {
-            regress(learners, &Dataset::new(records, targets.into()), args)
-        }
-        Targets::Labels(labels) => classify(learners, &Dataset::new(records, labels.into()), args),
-    };
-    let estimator = estimator.map_err(|error| with_line(error, &table))?;
-    destination.save(&Model { target: table.names()[target].clone(), features, estimator })?;
-    note!("saved {}", args.out.display());
-    Ok(())
-}
-
-fn regress(
-    mut learners: Vec<Learner>,
-    data: &Dataset<f64, f64, Ix1>,
-    args: &FitArgs,
-) -> Result<Estimator> {
-    if args.model == ModelName::Ridge {
-        let ridge = ridge::params(&ridge::choose(
-            learners,
-            data.records(),
-            data.targets.clone().insert_axis(Axis(1)),
-            args,
-        )?);
-        let Some(replicates) = args.bootstrap else {
-            let model = with_progress(|observer| ridge.observer(observer).fit(data))?;
-            ridge::describe(&model);
-            return Ok(Estimator::Ridge(model));
-        };
-        let replicates =
-            with_progress(|observer| bootstrap(ridge, replicates, observer, args).fit(data))?;
-        report_failures(replicates.failures());
-        ridge::describe(&replicates.estimate());
-        let calibration = replicates.calibrate(data, &Rows)?.into();
-        return Ok(Estimator::BootstrappedRidge(replicates, calibration));
-    }
-
-    let unit = Some(data.targets.std(0.0)).filter(|unit| unit.is_normal()).unwrap_or(1.0);
-    learners.iter_mut().for_each(|learner| learner.epsilon = args.epsilon.unwrap_or(0.1 * unit));
-    let grid = search::grid(&learners, data.records(), unit, args)?;
-    let learner = search::choose(grid, data, Folds::shuffled, squared_error, |loss| {
-        format!("RMSE {:.4e}", loss.sqrt())
-    })?;
-    let Some(replicates) = args.bootstrap else {
-        return Ok(Estimator::Regressor(with_progress(|observer| {
-            Learner { observer, ..learner }.fit(data)
-        })?));
-    };
-    let replicates =
-        with_progress(|observer| bootstrap(shared(learner), replicates, observer, args).fit(data))?;
-    report_failures(replicates.failures());
-    let calibration = replicates.calibrate(data, &Rows)?.into();
-    Ok(Estimator::BootstrappedRegressor(replicates, calibration))
-}
-
-fn classify(
-    learners: Vec<Learner>,
-    data: &Dataset<f64, String, Ix1>,
-    args: &FitArgs,
-) -> Result<Estimator> {
-    let (classes, labelled) = Classes::of(data, &ClassWeights::Equal, Coding::OneVsRest)?;
-    let (labels, problems) = (classes.labels(), classes.problems());
-    ensure!(
-        data.nsamples() < 20 || 2 * labels.len() <= data.nsamples(),
-        "{:?} has {} different values in {} rows, which are no classes; choose another target, or a regression",
-        args.target,
-        labels.len(),
-        data.nsamples()
-    );
-    note!("{} classes: {}", labels.len(), list(labels));
-
-    let learner = if args.model == ModelName::Ridge {
-        let signs = Array2::from_shape_fn((data.nsamples(), problems.len()), |(row, k)| {
-            problems[k].sign(labelled.classes[row])
-        });
-        ridge::choose(learners, data.records(), signs, args)?
-    } else {
-        let grid = search::grid(&learners, data.records(), 1.0, args)?;
-        search::choose(grid, data, Folds::stratified, zero_one, |loss| {
-            format!("error {:.2}%", 100.0 * loss)
-        })?
-    };
-    let Some(replicates) = args.bootstrap else {
-        let model = with_progress(|observer| Learner { observer, ..learner }.fit(data))?;
-        match &model {
-            AnyClassifier::Svm(svm) => note!("{}", count(svm.support().len(), "support vector")),
-            AnyClassifier::Perceptron(perceptron) => {
-                note!("mistakes in each epoch: {:?}", perceptron.mistakes())
+        let model = match streamed::fit(&source, cluster, args)? {
+            Outcome::Fitted(model) => model.map(|model| *model),
+            Outcome::Unsuited { was_read } => {
+                hosts::check_can_share(args, cluster)?;
+                let blocks = if was_read {
+                    Blocks::again(&source, &wanted(args), None)
+                } else {
+                    Blocks::new(&source, &wanted(args))
+                };
+                whole::fit(blocks?.whole()?, cluster, args)?
             }
-            _ => {}
+        };
+        if let Some((model, destination)) = model.zip(destination) {
+            destination.save(&model)?;
+            note!("saved {}", args.out.display());
         }
-        return Ok(Estimator::Classifier(model));
-    };
-    let replicates = with_progress(|observer| {
-        bootstrap(shared(learner), replicates, observer, args)
-            .scheme(Stratified::by(data.targets()))
-            .fit(data)
-    })?;
-    report_failures(replicates.failures());
-    Ok(Estimator::BootstrappedClassifier(replicates))
+        if cluster.processes() > 1 {
+            note!("sent {}", ByteSize(cluster.bytes_sent()).display().si());
+        }
+        Ok(())
+    })
 }
 
-fn bootstrap<P>(
-    estimator: P,
-    replicates: usize,
-    observer: Observer,
-    args: &FitArgs,
-) -> BootstrapParams<P> {
-    Bootstrap::params(estimator).replicates(replicates).seed(args.kernel.seed).observer(observer)
-}
-
-/// With its part of the budget, for fits that run side by side.
-fn shared(learner: Learner) -> Learner {
-    Learner {
-        budget: Budget::bytes(learner.budget.limit() / rayon::current_num_threads() as u64),
-        ..learner
-    }
-}
-
-fn report_failures(failures: &[Failure]) {
-    if let Some(first) = failures.first() {
-        note!("left out {}: {}", count(failures.len(), "replicate"), first.cause);
-    }
+/// The names that tell which row is the header.
+fn wanted(args: &FitArgs) -> Vec<&str> {
+    [&args.target].into_iter().chain(&args.input.features).map(String::as_str).collect()
 }

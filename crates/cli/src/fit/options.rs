@@ -58,11 +58,11 @@ pub fn as_options(Learner { model, kernel, strength, epsilon, .. }: &Learner) ->
 }
 
 /// The settings as given, with stand-ins for those to be tuned.
-pub fn learner(kernel: &AnyKernel, basis: AnyBasis, args: &FitArgs) -> Learner {
-    Learner {
+pub fn learners(kernels: &[AnyKernel], basis: &AnyBasis, args: &FitArgs) -> Vec<Learner> {
+    let learner = |kernel: &AnyKernel| Learner {
         model: args.model,
         kernel: kernel.clone(),
-        basis,
+        basis: basis.clone(),
         strength: strength(args).unwrap_or(1.0),
         epsilon: args.epsilon.unwrap_or(0.0),
         epochs: args.epochs.unwrap_or(10),
@@ -70,5 +70,6 @@ pub fn learner(kernel: &AnyKernel, basis: AnyBasis, args: &FitArgs) -> Learner {
         seed: args.kernel.seed,
         budget: budget(&args.kernel),
         observer: Observer::default(),
-    }
+    };
+    kernels.iter().map(learner).collect()
 }

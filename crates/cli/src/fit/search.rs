@@ -80,7 +80,7 @@ where
         return Ok(learner.clone());
     }
     let folds = folds(if data.nsamples() < 1000 { 5 } else { 3 }).seed(grid[0].seed);
-    let search = Search::params(grid.iter().cloned().map(super::shared), loss)
+    let search = Search::params(grid.iter().cloned().map(Learner::shared), loss)
         .folds(folds)
         .halving()
         .max_rows(MOST_ROWS);

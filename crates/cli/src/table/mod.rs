@@ -2,20 +2,26 @@
 
 mod number;
 mod read;
+mod records;
+mod source;
 
 use anyhow::{Result, anyhow, bail};
 use csv::StringRecord;
 
-use self::number::Style;
-pub use self::number::{is_missing, is_numeral};
+pub use self::number::{Style, is_missing, is_numeral};
+pub use self::read::{BLOCK_BYTES, Blocks};
+pub use self::source::Source;
 use crate::report::{count, list, note};
 
+/// A row's line in the file, and its cells.
+pub type Row = (usize, StringRecord);
+
+#[derive(Clone)]
 pub struct Table {
     /// What messages call the file.
     source: String,
     names: Vec<String>,
-    /// Each row with its line in the file.
-    rows: Vec<(usize, StringRecord)>,
+    rows: Vec<Row>,
     style: Style,
 }
 
@@ -27,6 +33,19 @@ impl Table {
     /// The header. A column with no name has an empty one.
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    pub fn style(&self) -> &Style {
+        &self.style
+    }
+
+    pub fn row(&self, row: usize) -> &Row {
+        &self.rows[row]
+    }
+
+    /// Other rows of the same file.
+    pub fn with_rows(&self, rows: Vec<Row>) -> Self {
+        Self { rows, ..self.clone() }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -58,7 +77,7 @@ impl Table {
 
     /// The column as numbers, with `None` for a missing one.
     pub fn numbers(&self, column: usize) -> Result<Vec<Option<f64>>> {
-        let decimal = self.style.decimal(self.cells(column));
+        let decimal = self.style.decimal(column);
         let parse = |(row, cell): (usize, &str)| match decimal.parse(cell) {
             _ if is_missing(cell) => Ok(None),
             Some(value) if value.is_finite() => Ok(Some(value)),
@@ -76,15 +95,16 @@ impl Table {
 
     /// Drops the rows that have `None` for the named column, and returns the other values.
     pub fn keep_known<T>(&mut self, name: &str, values: Vec<Option<T>>) -> Result<Vec<T>> {
+        let (all, known) = (self.len(), self.drop_unknown(values));
+        report_unknown(&self.source, name, all, known.len())?;
+        Ok(known)
+    }
+
+    /// The same without a word.
+    pub fn drop_unknown<T>(&mut self, values: Vec<Option<T>>) -> Vec<T> {
         let mut known = values.iter().map(Option::is_some);
         self.rows.retain(|_| known.next() == Some(true));
-        if self.rows.is_empty() {
-            bail!("{} has no row with a value for {name:?}", self.source);
-        }
-        if self.len() < values.len() {
-            note!("left out {} with no {name:?}", count(values.len() - self.len(), "row"));
-        }
-        Ok(values.into_iter().flatten().collect())
+        values.into_iter().flatten().collect()
     }
 
     /// Where a row is, for a message.
@@ -95,6 +115,17 @@ impl Table {
     fn blame(&self, row: usize, column: usize, cell: &str, complaint: &str) -> anyhow::Error {
         anyhow!("{}, column {:?}: {cell:?} {complaint}", self.locate(row), self.names[column])
     }
+}
+
+/// Says how many of `all` the rows have no value in a column, and refuses if none has.
+pub fn report_unknown(source: &str, name: &str, all: usize, known: usize) -> Result<()> {
+    if known == 0 {
+        bail!("{source} has no row with a value for {name:?}");
+    }
+    if known < all {
+        note!("left out {} with no {name:?}", count(all - known, "row"));
+    }
+    Ok(())
 }
 
 /// Without padding, and without the quotes that padding hid from the CSV reader.

@@ -20,34 +20,47 @@ pub enum Decimal {
     Comma,
 }
 
-/// What the whole of a file says about its numbers.
-#[derive(Debug, Clone, Copy, Default)]
+/// What the rows of a file so far say about its numbers.
+#[derive(Debug, Clone, Default)]
 pub struct Style {
     has_points: bool,
     has_semicolons: bool,
+    shows_commas: Vec<bool>,
 }
 
 impl Style {
-    pub fn of<'a>(delimiter: u8, mut cells: impl Iterator<Item = &'a str>) -> Self {
-        let has_points =
-            cells.any(|cell| cell.contains('.') && Decimal::Point.parse(cell).is_some());
-        Self { has_points, has_semicolons: delimiter == b';' }
+    pub fn new(delimiter: u8, columns: usize) -> Self {
+        Self {
+            has_points: false,
+            has_semicolons: delimiter == b';',
+            shows_commas: vec![false; columns],
+        }
     }
 
-    /// A comma if a number in the column has one that cannot be a thousands separator. Between
-    /// semicolons any comma will do. Never where the file has decimal points too.
-    pub fn decimal<'a>(self, mut column: impl Iterator<Item = &'a str>) -> Decimal {
-        let shows_comma = |cell: &str| {
-            let Some((whole, fraction)) =
-                cell.trim_start_matches(['-', '+', '\u{2212}']).split_once(',')
-            else {
-                return false;
-            };
-            let could_be_thousands =
-                (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
-            (self.has_semicolons || !could_be_thousands) && Decimal::Comma.parse(cell).is_some()
+    pub fn observe<'a>(&mut self, row: impl Iterator<Item = &'a str>) {
+        for (column, cell) in
+            row.enumerate().take(if self.has_points { 0 } else { self.shows_commas.len() })
+        {
+            self.has_points |= cell.contains('.') && Decimal::Point.parse(cell).is_some();
+            self.shows_commas[column] = self.shows_commas[column] || self.shows_comma(cell);
+        }
+    }
+
+    /// A comma if a number in the column shows one. Never where the file has decimal points too.
+    pub fn decimal(&self, column: usize) -> Decimal {
+        if !self.has_points && self.shows_commas[column] { Decimal::Comma } else { Decimal::Point }
+    }
+
+    /// Whether it has a comma that cannot be a thousands separator. Between semicolons any will do.
+    fn shows_comma(&self, cell: &str) -> bool {
+        let Some((whole, fraction)) =
+            cell.trim_start_matches(['-', '+', '\u{2212}']).split_once(',')
+        else {
+            return false;
         };
-        if !self.has_points && column.any(shows_comma) { Decimal::Comma } else { Decimal::Point }
+        let could_be_thousands =
+            (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
+        (self.has_semicolons || !could_be_thousands) && Decimal::Comma.parse(cell).is_some()
     }
 }
 

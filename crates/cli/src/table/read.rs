@@ -1,166 +1,197 @@
-use std::cmp::Reverse;
-use std::fs::File;
-use std::io::{self, Read};
+//! Reading a table a block of rows at a time.
+
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use csv::{ReaderBuilder, StringRecord};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use anyhow::{Context, Result, ensure};
+use csv::StringRecord;
 
-use super::{Style, Table, is_missing, is_numeral, same_name, tidy};
+use super::records::{Record, filled, find_header, is_closed, records};
+use super::{Source, Style, Table, is_missing, is_numeral, tidy};
 use crate::report::{count, note};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-/// How many rows from the top the header is looked for.
-const HEADER_WITHIN: usize = 20;
+/// The text that is read at a time.
+pub const BLOCK_BYTES: usize = 4 << 20;
+/// A row that is still open after this has a stray quote.
+const LONGEST_ROW: usize = 64 << 20;
 
 impl Table {
-    /// Reads `path`, or standard input for `-`. The names that are `wanted` tell which row is the
-    /// header, and which delimiter splits it.
+    /// Reads all of `path`, or of standard input for `-`.
     pub fn read(path: &Path, wanted: &[&str]) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let source = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        let unreadable = || format!("cannot read {source}");
-        let bytes: Box<dyn Read> = if is_stdin {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(path).with_context(unreadable)?)
-        };
-        let text = io::read_to_string(
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
-        )
-        .with_context(|| format!("cannot read {source} as UTF-8 text"))?;
-        Self::parse(source, &text, wanted)
+        Blocks::new(&Source::new(path)?, wanted)?.whole()
+    }
+}
+
+/// The rows of a table, as one or more tables.
+pub struct Blocks<'a> {
+    text: Box<dyn Read + 'a>,
+    /// Text that is not yet rows, and the number of lines before it.
+    pending: Vec<u8>,
+    lines: usize,
+    is_at_end: bool,
+    is_finished: bool,
+    delimiter: u8,
+    header: StringRecord,
+    /// The table with no rows, and with the style of those so far.
+    pub head: Table,
+    /// The line of the last row, or of the header.
+    last_line: usize,
+    empty_rows: usize,
+    is_silent: bool,
+}
+
+impl<'a> Blocks<'a> {
+    /// The names that are `wanted` tell which row is the header, and which delimiter splits it.
+    pub fn new(source: &'a Source, wanted: &[&str]) -> Result<Self> {
+        Self::open(source, wanted, false)
     }
 
-    fn parse(source: String, text: &str, wanted: &[&str]) -> Result<Self> {
-        let Some((delimiter, above)) = find_header(text, wanted) else {
-            bail!("{source} is empty")
-        };
-        let mut records = records(text, delimiter).skip(above);
-        let Record { line: header_line, cells: header, .. } =
-            records.next().expect("the header was found here");
-        let names: Vec<_> = header.iter().map(|name| tidy(name).to_owned()).collect();
-        let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let mut table = Self { source, names, rows: Vec::new(), style: Style::default() };
-        // A missing column explains more than the rows that then do not fit.
-        if let Some(name) = wanted.first().filter(|name| !table.has(name)) {
-            table.column(name)?;
-        }
-        let source = &table.source;
-        // Columns may be numbered in turn, but other numbers are a row of data.
-        let is_numbered = |first| {
-            table
-                .names
-                .iter()
-                .filter(|name| !name.is_empty())
-                .zip(first..)
-                .all(|(name, k): (_, usize)| *name == k.to_string())
-        };
-        let is_data = wanted.is_empty()
-            && table.names.iter().all(|name| is_numeral(name) || is_missing(name))
-            && !is_numbered(0)
-            && !is_numbered(1);
-        ensure!(
-            !is_data,
-            "{source}, line {header_line} holds numbers where the header should be; add a line of column names"
-        );
-        if above > 0 {
-            note!("{source}: the header is on line {header_line}; what is above it is not read");
-        }
+    /// A second reading, which has no notes to repeat, and knows the `style` from the start.
+    pub fn again(source: &'a Source, wanted: &[&str], style: Option<&Style>) -> Result<Self> {
+        let mut blocks = Self::open(source, wanted, true)?;
+        blocks.head.style = style.unwrap_or(&blocks.head.style).clone();
+        Ok(blocks)
+    }
 
-        let mut empty = 0;
-        for Record { line, start, cells: record } in records {
+    fn open(source: &'a Source, wanted: &[&str], is_silent: bool) -> Result<Self> {
+        let mut blocks = Self {
+            text: Box::new(source.text()?),
+            pending: Vec::new(),
+            lines: 0,
+            is_at_end: false,
+            is_finished: false,
+            delimiter: b',',
+            header: StringRecord::new(),
+            head: Table {
+                source: source.name.clone(),
+                names: Vec::new(),
+                rows: Vec::new(),
+                style: Style::default(),
+            },
+            last_line: 0,
+            empty_rows: 0,
+            is_silent,
+        };
+        blocks.fill()?;
+        let (text, source) = (blocks.whole_lines()?, &source.name);
+        let (delimiter, above) =
+            find_header(text, wanted).with_context(|| format!("{source} is empty"))?;
+        let Record { line, cells, .. } =
+            records(text, delimiter).nth(above).expect("the header was found here");
+        blocks.head.names = cells.iter().map(|name| tidy(name).to_owned()).collect();
+        blocks.head.style = Style::new(delimiter, cells.len());
+        (blocks.delimiter, blocks.header, blocks.last_line) = (delimiter, cells, line);
+
+        // A missing column explains more than the rows that then do not fit.
+        if let Some(name) = wanted.first().filter(|name| !blocks.head.has(name)) {
+            blocks.head.column(name)?;
+        }
+        ensure!(
+            !wanted.is_empty() || !is_data(&blocks.head.names),
+            "{source}, line {line} holds numbers where the header should be; add a line of column names"
+        );
+        if above > 0 && !is_silent {
+            note!("{source}: the header is on line {line}; what is above it is not read");
+        }
+        Ok(blocks)
+    }
+
+    pub fn whole(mut self) -> Result<Table> {
+        let mut rows = Vec::new();
+        for block in &mut self {
+            rows.extend(block?.rows);
+        }
+        Ok(Table { rows, ..self.head })
+    }
+
+    fn fill(&mut self) -> Result<()> {
+        let wanted = BLOCK_BYTES.max(self.pending.len());
+        let read = self.text.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
+        self.is_at_end =
+            read.with_context(|| format!("cannot read {}", self.head.source))? < wanted;
+        Ok(())
+    }
+
+    fn whole_lines(&self) -> Result<&str> {
+        let last = self.pending.iter().rposition(|byte| b"\r\n".contains(byte)).unwrap_or(0);
+        let bytes = if self.is_at_end { &self.pending } else { &self.pending[..last] };
+        str::from_utf8(bytes)
+            .with_context(|| format!("cannot read {} as UTF-8 text", self.head.source))
+    }
+
+    fn block(&mut self) -> Result<Table> {
+        let (text, source) = (self.whole_lines()?, &self.head.source);
+        let mut found = Vec::from_iter(records(text, self.delimiter));
+        // The last may go on in the text to come.
+        let (lines, used) =
+            found.pop_if(|_| !self.is_at_end).map_or((0, 0), |open| (open.line - 1, open.start));
+        ensure!(
+            used > 0 || self.pending.len() < LONGEST_ROW,
+            "{source}, line {} opens a quote that is never closed",
+            self.lines + 1
+        );
+
+        let named =
+            self.head.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let (mut rows, mut last_line, mut empty) = (Vec::new(), self.last_line, 0);
+        for Record { line, start, cells } in found {
+            let line = line + self.lines;
+            if line <= last_line {
+                continue;
+            }
             ensure!(
-                is_closed(&record, &text[start..]),
+                is_closed(&cells, &text[start..]),
                 "{source}, line {line} opens a quote that is never closed"
             );
             // In a single column, "" is how a missing value is told from a blank line.
-            if filled(&record) == 0 && header.len() > 1 {
+            if self.header.len() == 1 {
+                empty += line - last_line - 1;
+            } else if filled(&cells) == 0 {
                 empty += 1;
                 continue;
             }
             ensure!(
-                record.len() >= named
-                    && record.iter().skip(header.len()).all(|cell| tidy(cell).is_empty()),
+                cells.len() >= named
+                    && cells.iter().skip(self.header.len()).all(|cell| tidy(cell).is_empty()),
                 "{source}, line {line} has {} where the header has {named}",
-                count(record.len(), "cell"),
+                count(cells.len(), "cell"),
             );
             ensure!(
-                !record.iter().eq(&header),
+                !cells.iter().eq(&self.header),
                 "{source}, line {line} repeats the header; remove it"
             );
-            table.rows.push((line, record));
+            rows.push((line, cells));
+            last_line = line;
         }
-        if let Some((last, _)) = table.rows.last().filter(|_| header.len() == 1) {
-            empty = last - header_line - table.rows.len();
+
+        (self.last_line, self.lines, self.empty_rows) =
+            (last_line, self.lines + lines, self.empty_rows + empty);
+        rows.iter().for_each(|(_, row)| self.head.style.observe(row.iter().map(tidy)));
+        self.pending.drain(..used);
+        self.is_finished = self.is_at_end;
+        if !self.is_finished {
+            self.fill()?;
+        } else if self.empty_rows > 0 && !self.is_silent {
+            note!("{}: skipped {}", self.head.source, count(self.empty_rows, "empty row"));
         }
-        if empty > 0 {
-            note!("{source}: skipped {}", count(empty, "empty row"));
-        }
-        table.style = Style::of(delimiter, table.rows.iter().flat_map(|(_, row)| row).map(tidy));
-        Ok(table)
+        Ok(Table { rows, ..self.head.clone() })
     }
 }
 
-/// The delimiter, and the number of rows above the header: the row with the most wanted names,
-/// then the widest, then the first.
-fn find_header(text: &str, wanted: &[&str]) -> Option<(u8, usize)> {
-    let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
-        records(text, delimiter).take(HEADER_WITHIN).enumerate().map(
-            move |(above, Record { cells: record, .. })| {
-                let found = wanted
-                    .iter()
-                    .filter(|name| record.iter().any(|cell| same_name(tidy(cell), name)))
-                    .count();
-                // With no name to go by, it is the first row that the message should show.
-                let rank = (
-                    found,
-                    found > 0 || above == 0 || wanted.is_empty(),
-                    filled(&record),
-                    Reverse(above),
-                );
-                (rank, delimiter, above)
-            },
-        )
-    });
-    candidates
-        .min_by_key(|(rank, ..)| Reverse(*rank))
-        .map(|(_, delimiter, above)| (delimiter, above))
+impl Iterator for Blocks<'_> {
+    type Item = Result<Table>;
+
+    fn next(&mut self) -> Option<Result<Table>> {
+        (!self.is_finished).then(|| self.block())
+    }
 }
 
-fn filled(record: &StringRecord) -> usize {
-    record.iter().filter(|cell| !tidy(cell).is_empty()).count()
-}
-
-/// The reader takes a stray quote to open a cell, which then swallows the rows that follow.
-fn is_closed(record: &StringRecord, from_its_start: &str) -> bool {
-    let mut long_cells = record.iter().filter(|cell| cell.contains(['\n', '\r']));
-    long_cells.all(|cell| from_its_start.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
-}
-
-struct Record {
-    line: usize,
-    /// Its first byte in the text.
-    start: usize,
-    cells: StringRecord,
-}
-
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let reader = ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let newline = if text.contains('\n') { '\n' } else { '\r' };
-    let (mut line, mut counted) = (1, 0);
-    reader.into_records().map(move |record| {
-        let record = record.expect("text in memory reads without error");
-        // The reader's position is before any blank lines, and before the second half of a CRLF.
-        let position = record.position().map_or(counted, |position| position.byte() as usize);
-        let start = text.len() - text[position..].trim_start_matches(['\r', '\n']).len();
-        line += text[counted..start].matches(newline).count();
-        counted = start;
-        Record { line, start, cells: record }
-    })
+/// Columns may be numbered in turn, but other numbers are a row of data.
+fn is_data(names: &[String]) -> bool {
+    let named = || names.iter().filter(|name| !name.is_empty());
+    let is_numbered =
+        |first| named().zip(first..).all(|(name, k): (_, usize)| *name == k.to_string());
+    names.iter().all(|name| is_numeral(name) || is_missing(name))
+        && !is_numbered(0)
+        && !is_numbered(1)
 }

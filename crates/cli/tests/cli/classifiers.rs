@@ -92,3 +92,10 @@ fn other_regressions_are_tuned_and_bootstrapped() {
         folder.refuses(&format!("fit t.csv --target y --out m {options}"), words);
     }
 }
+
+#[test]
+fn a_class_of_one_row_is_fitted_without_tuning() {
+    let folder = Folder::with("t.csv", "x,y\n0,a\n1,a\n2,a\n9,b\n");
+    assert!(folder.run("fit t.csv --target y --model svm --out m").1.contains("single row"));
+    assert_eq!(folder.run("predict m t.csv").0, "prediction\na\na\na\nb\n");
+}

@@ -3,7 +3,9 @@
 mod classifiers;
 mod commands;
 mod files;
+mod hosts;
 mod interval;
 mod model_file;
+mod streaming;
 mod support;
 mod unsupervised;

@@ -1,40 +1,29 @@
-use crate::support::{Folder, wave};
+use std::fs;
 
-/// Models that format version 1 wrote from `wave()`, and what they predicted then.
+use crate::support::{Folder, assert_close, wave};
+
+/// Each model in `models` was fitted to `wave()`. Beside it is what it predicted then.
 #[test]
 fn models_of_every_released_format_open() {
-    let folder = Folder::with("new.csv", "x,site\n1.5,a\n,b\n");
-    let saved: [(&[u8], &str, &str); _] = [
-        (include_bytes!("../models/v1-knn.mercer"), "", include_str!("../models/v1-knn.csv")),
-        (
-            include_bytes!("../models/v1-fourier.mercer"),
-            "",
-            include_str!("../models/v1-fourier.csv"),
-        ),
-        (
-            include_bytes!("../models/v1-nystroem.mercer"),
-            "",
-            include_str!("../models/v1-nystroem.csv"),
-        ),
-        (include_bytes!("../models/v1-ridge.mercer"), "", include_str!("../models/v1-ridge.csv")),
-        (
-            include_bytes!("../models/v1-bootstrap.mercer"),
-            "--level 0.5",
-            include_str!("../models/v1-bootstrap.csv"),
-        ),
-    ];
-    for (model, options, then) in saved {
-        folder.write("m", model);
-        let then: Vec<f64> = then
+    let folder = Folder::with("new.csv", "x,site,y\n1.5,a,1\n,b,2\n");
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models")).unwrap();
+    let models = Vec::from_iter(
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "mercer"),
+    );
+    assert!(models.len() >= 15);
+    for path in models {
+        folder.write("m", fs::read(&path).unwrap());
+        let then = fs::read_to_string(path.with_extension("csv")).unwrap();
+        let options = [("lower", " --level 0.5"), (":", " --scores")]
+            .map(|(sign, option)| if then.contains(sign) { option } else { "" });
+        let numbers = then
             .lines()
             .skip(1)
-            .flat_map(|row| row.split(','))
-            .map(|cell| cell.parse().unwrap())
-            .collect();
-        let now = folder.numbers(&format!("predict m new.csv {options}")).concat();
-        assert!(
-            now.len() == then.len() && now.iter().zip(&then).all(|(a, b)| (a - b).abs() < 1e-10),
-            "{now:?} for {then:?}"
+            .map(|row| row.split(',').filter_map(|cell| cell.parse().ok()).collect());
+        assert_close(
+            &folder.numbers(&format!("predict m new.csv{}", options.concat())),
+            &Vec::from_iter(numbers),
+            1e-10,
         );
     }
 }

@@ -70,3 +70,23 @@ pub fn wave() -> String {
         text
     })
 }
+
+/// The same at x that never repeat, of which some are blank.
+pub fn long_wave(rows: usize) -> String {
+    (0..rows).fold("x,site,y\n".to_owned(), |mut text, row| {
+        let (x, is_b) = ((row as f64 * 0.618_033_988_75).fract() * 7.5, row % 3 == 0);
+        let y = x.sin() + 2.0 * f64::from(is_b) + 0.1 * ((row * row) as f64).cos();
+        let x = if row % 100 == 50 { String::new() } else { format!("{x:.8}") };
+        writeln!(text, "{x},{},{y:.8}", if is_b { "b" } else { "a" }).unwrap();
+        text
+    })
+}
+
+#[track_caller]
+pub fn assert_close(actual: &[Vec<f64>], expected: &[Vec<f64>], tolerance: f64) {
+    let (actual, expected) = (actual.concat(), expected.concat());
+    assert!(actual.len() == expected.len() && !actual.is_empty());
+    for (a, e) in actual.iter().zip(expected) {
+        assert!((a - e).abs() <= tolerance, "{a} is not within {tolerance:e} of {e}");
+    }
+}

@@ -17,11 +17,12 @@ const LEAST_WEIGHT: f64 = 1e-8;
 /// An edge with less than this share of the weight at both its ends joins nothing.
 const NEGLIGIBLE: f64 = 1e-13;
 
-/// The share of its weight that an edge keeps if only one of its ends chose the other.
+/// The share of its weight that an edge keeps if only one of its ends chose the other, so that
+/// a stray row makes a weak bridge.
 const ONE_SIDED: f64 = 0.05;
 
-/// exp(-|x - x'|² / σ²) between neighbours, where σ is the lesser of their distances to their
-/// `rank`th (after Zelnik-Manor and Perona). So a stray row makes no bridge between dense clusters.
+/// exp(-|x - x'|² / σσ') between neighbours, where σ is a row's distance to its `rank`th (Zelnik-Manor
+/// and Perona).
 pub(super) fn locally_scaled<F: Real>(
     x: ArrayView2<F>,
     masses: &Array1<f64>,
@@ -35,9 +36,10 @@ pub(super) fn locally_scaled<F: Real>(
     }));
     let edges = |(i, near): (usize, &Vec<Neighbour>)| {
         let mut edges = Vec::from_iter(near.iter().map(|near| {
-            let (j, ratio) = (near.index, near.distance / scales[i].min(scales[near.index]));
+            let (j, square) =
+                (near.index, (near.distance / scales[i]) * (near.distance / scales[near.index]));
             let is_mutual = found[j].iter().any(|back| back.index == i);
-            let weight = (-ratio * ratio).exp().max(LEAST_WEIGHT) * masses[i] * masses[j];
+            let weight = (-square).exp().max(LEAST_WEIGHT) * masses[i] * masses[j];
             (j, weight * if is_mutual { 0.5 } else { ONE_SIDED })
         }));
         edges.sort_unstable_by_key(|&(other, _)| other);

@@ -104,6 +104,14 @@ impl<K> SpectralParams<K> {
         let eigenvalues = Embedding::new(graph, &components, self.clusters + 1, &self.options)?
             .eigenvalues
             .to_vec();
+        // Even a chain of the rows would give more.
+        let least = (0.1 * self.clusters as f64 / components.len() as f64).powi(2).min(1e-7);
+        KernelError::require(
+            eigenvalues[eigenvalues.len() - 1] > least || components.len() <= self.clusters,
+            "the most clusters to look for",
+            self.clusters as f64,
+            "greater, since the rows fall into more groups than that",
+        )?;
         // Eigenvalues far below the last are all as good as 0.
         let floor = 1e-3 * eigenvalues[eigenvalues.len() - 1] + 1e-12;
         let jump = |k: &usize| (eigenvalues[*k] + floor) / (eigenvalues[k - 1] + floor);

@@ -4,6 +4,7 @@ mod falkon;
 pub(crate) mod moments;
 pub(crate) mod normal;
 pub(crate) mod path;
+mod triangle;
 
 use mercer_kernels::{FeatureRows, Features, Linear, Real};
 use mercer_linalg::product;

@@ -28,10 +28,12 @@ const SQUARABLE: f64 = 1.3e154;
 /// Each chunk is centred on its own mean before it is squared, so large means cancel nothing, and
 /// two sets of moments merge exactly.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "G: Real")]
 pub(crate) struct Moments<G = f64> {
     pub(crate) weight: f64,
     pub(crate) mean: Array1<f64>,
     /// Σ w (row - mean)(row - mean)ᵀ, in the upper triangle.
+    #[serde(with = "super::triangle")]
     pub(crate) scatter: Array2<G>,
     /// False if these are the moments of the basis functions, still to be whitened.
     pub(crate) is_whitened: bool,

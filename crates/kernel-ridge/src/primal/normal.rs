@@ -113,6 +113,33 @@ impl Normal {
         Ok(Modes { values: values * largest, vectors })
     }
 
+    /// The λ of least RSS / (rows - degrees of freedom)², given the `rows` that the intercept leaves.
+    pub(crate) fn best_lambda(&self, rows: f64, budget: Budget) -> Result<f64, RidgeError> {
+        let Modes { values, vectors } = self.modes(budget)?;
+        let explained = product(vectors.t(), self.right_side()).pow2().sum_axis(Axis(1)) / &values;
+        let total = self.sums.diag().slice(s![self.size..]).sum();
+        let unexplained = (total - explained.sum()).max(NOISE * total);
+        let score = |lambda: f64| {
+            let shrunk = lambda / (&values + lambda);
+            let spare = rows - (1.0 - &shrunk).sum();
+            if spare < 1.0 {
+                f64::INFINITY
+            } else {
+                (unexplained + shrunk.pow2().dot(&explained)) / (spare * spare)
+            }
+        };
+        let top = (4.0 * values.last().unwrap_or(&1.0).log10()).ceil() as i32;
+        let lambdas = (top - 48..=top + 16).rev().map(|l| 10_f64.powf(f64::from(l) / 4.0));
+        // A tie goes to the smoother fit.
+        let better = |best: (f64, f64), next: (f64, f64)| {
+            if next.1 < best.1 * (1.0 - 1e-6) { next } else { best }
+        };
+        Ok(lambdas
+            .map(|lambda| (lambda, score(lambda)))
+            .reduce(better)
+            .map_or(1.0, |(lambda, _)| lambda))
+    }
+
     /// Whether the features differ so much in size that [`Self::modes`] would lose the small ones,
     /// and are few enough to decompose anew for each λ.
     pub(crate) fn is_graded(&self) -> bool {

@@ -1,0 +1,157 @@
+//! Real processes, on loopback.
+
+use std::net::TcpListener;
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+use crate::support::{Folder, assert_close, long_wave, wave};
+
+/// Free ports from below the range that outgoing connections take theirs from.
+fn folder(processes: usize) -> Folder {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let address = || {
+        format!(
+            "127.0.0.1:{}",
+            10_000 + std::process::id() as u16 % 200 * 100 + NEXT.fetch_add(1, Relaxed)
+        )
+    };
+    let free = std::iter::repeat_with(address).filter(|address| TcpListener::bind(address).is_ok());
+    Folder::with("hosts", Vec::from_iter(free.take(processes)).join("\n"))
+}
+
+fn start(folder: &Folder, process: usize, options: &str) -> Child {
+    let line = format!("fit {options} --target y --out m --hosts hosts --process {process}");
+    folder.command(&line).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn finish(children: Vec<Child>, should_succeed: bool) -> Vec<String> {
+    let notes = |child: Child| {
+        let output = child.wait_with_output().unwrap();
+        let notes = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            output.status.code() == Some(i32::from(!should_succeed)) && !notes.contains("panicked"),
+            "{notes}"
+        );
+        notes
+    };
+    children.into_iter().map(notes).collect()
+}
+
+fn start_on(folder: &Folder, shards: &[String], options: &str) -> Vec<Child> {
+    let each = |(process, shard)| {
+        folder.write(&format!("{process}.csv"), shard);
+        start(folder, process, &format!("{process}.csv {options}"))
+    };
+    shards.iter().enumerate().map(each).collect()
+}
+
+fn cut(table: &str, ends: &[usize]) -> Vec<String> {
+    let lines = Vec::from_iter(table.split_inclusive('\n'));
+    let starts = [0].into_iter().chain(ends.iter().copied());
+    starts
+        .zip(ends)
+        .map(|(start, &end)| [&lines[..1], &lines[1..][start..end]].concat().concat())
+        .collect()
+}
+
+fn alone(table: &str, options: &str, band: &str) -> Vec<Vec<f64>> {
+    let folder = Folder::with("t.csv", table);
+    folder.run(&format!("fit t.csv --target y --out m {options}"));
+    predictions(&folder, band)
+}
+
+fn predictions(folder: &Folder, band: &str) -> Vec<Vec<f64>> {
+    folder.write("new.csv", wave() + ",a,\n");
+    folder.numbers(&format!("predict m new.csv {band}"))
+}
+
+#[test]
+fn any_sharding_gives_the_fit_of_one_machine() {
+    // The second has more rows than the sample, so λ comes from the sums.
+    for (rows, options) in [(300, "--basis nystroem:20"), (32_000, "--basis fourier:32 --sigma 1")]
+    {
+        let table = long_wave(rows);
+        let expected = alone(&table, options, "");
+        let mut with_nothing = cut(&table, &[0, 7, rows]);
+        with_nothing[0].clear();
+        for shards in [
+            cut(&table, &[rows]),
+            cut(&table, &[1, rows]),
+            cut(&table, &[rows / 3, rows / 3, rows]),
+            with_nothing,
+        ] {
+            let folder = folder(shards.len());
+            finish(start_on(&folder, &shards, options), true);
+            assert_close(&predictions(&folder, ""), &expected, 1e-8);
+        }
+    }
+}
+
+#[test]
+fn replicates_are_those_of_one_machine() {
+    for model in ["ridge", "svr"] {
+        let (options, folder) = (format!("--model {model} --bootstrap 60 --seed 3"), folder(3));
+        finish(start_on(&folder, &[wave(), wave(), wave()], &options), true);
+        for band in ["--level 0.8", "--level 0.8 --band prediction"] {
+            assert_close(&predictions(&folder, band), &alone(&wave(), &options, band), 1e-9);
+        }
+    }
+}
+
+#[test]
+fn a_fault_ends_every_process_with_its_name_and_no_model() {
+    let all_say = |folder: &Folder, children, words: &[&str]| {
+        for notes in finish(children, false) {
+            assert!(words.iter().all(|word| notes.contains(word)), "{notes}");
+        }
+        assert!(!folder.path("m").exists());
+    };
+    let (options, [a, b]) = ("--basis fourier:16", cut(&wave(), &[30, 60]).try_into().unwrap());
+    for (shards, words) in [
+        ([a.clone(), b.clone() + "1,a,one\n"], "1.csv, line 32"),
+        ([a.clone(), b.replace("site", "place")], "differs in its columns"),
+        ([a.clone(), a.clone()], "the same rows"),
+    ] {
+        let folder = folder(2);
+        all_say(&folder, start_on(&folder, &shards, options), &[words]);
+    }
+
+    let three = folder(3);
+    three.write("t.csv", wave());
+    let others = |options| Vec::from([0, 2].map(|process| start(&three, process, options)));
+    all_say(&three, others("t.csv --patience 1"), &["process 1", "did not join"]);
+
+    let mut children = others("t.csv --lambda 1");
+    children.push(start(&three, 1, "t.csv --lambda 2"));
+    all_say(&three, children, &["process 1", "`lambda: Some(2.0)`"]);
+
+    // Once it has taken more than a pipe holds, it has joined and is at work.
+    let (children, mut victim) = (others("t.csv"), start(&three, 1, "-"));
+    std::io::Write::write_all(victim.stdin.as_mut().unwrap(), long_wave(50_000).as_bytes())
+        .unwrap();
+    victim.kill().and_then(|()| victim.wait()).unwrap();
+    all_say(&three, children, &["process 1", "ended before"]);
+}
+
+#[test]
+fn a_rerun_does_only_what_is_missing() {
+    let (folder, options) = (folder(2), "--basis fourier:16 --keep parts");
+    let mut shards = cut(&wave(), &[20, 60]);
+    let reused = |shards: &[String], options: &str| {
+        let notes = finish(start_on(&folder, shards, options), true);
+        notes.iter().filter(|notes| notes.contains("took the sums")).count()
+    };
+    assert_eq!([reused(&shards, options), reused(&shards, options)], [0, 2]);
+    assert_close(&predictions(&folder, ""), &alone(&wave(), "--basis fourier:16", ""), 1e-9);
+    assert_eq!(reused(&shards, &format!("{options} --seed 1")), 0);
+    shards[1] += "1.0,a,9.0\n";
+    assert_eq!(reused(&shards, options), 0);
+
+    for part in std::fs::read_dir(folder.path("parts")).unwrap().map(|entry| entry.unwrap().path())
+    {
+        let mut bytes = std::fs::read(&part).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        std::fs::write(part, bytes).unwrap();
+    }
+    assert_eq!(reused(&shards, options), 0);
+}

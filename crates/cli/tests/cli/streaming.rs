@@ -1,0 +1,66 @@
+use crate::support::{Folder, assert_close, long_wave, wave};
+
+const FIT: &str = "fit t.csv --target y --sigma 1 --lambda 0.1 --out m";
+
+#[test]
+fn a_streamed_fit_on_every_landmark_is_the_exact_one() {
+    let folder = Folder::with("t.csv", wave() + ",b,1\n3,a,\n");
+    let [exact, streamed] = ["exact", "nystroem:100"].map(|basis| {
+        folder.run(&format!("{FIT} --basis {basis}"));
+        folder.numbers("predict m t.csv")
+    });
+    assert_close(&streamed, &exact, 1e-6);
+}
+
+#[test]
+fn blocks_end_anywhere_and_notes_come_once() {
+    let (rows, options) = (3000, format!("{FIT} --basis fourier:32 --ignore note"));
+    // Cells of many lines make the file three blocks long.
+    let with_notes = |note: &str| {
+        let table = long_wave(rows).replace('\n', &format!(",\"{note}\"\r\n"));
+        table.replacen(&format!("\"{note}\""), "note", 1)
+    };
+    let long = with_notes(&"é, \"\"and\"\"\n".repeat(300));
+    let [(expected, _), (actual, notes)] = [&with_notes("-"), &long].map(|table| {
+        let folder = Folder::with("t.csv", table);
+        let notes = folder.run(&options).1;
+        (folder.numbers("predict m t.csv"), notes)
+    });
+    assert_close(&actual, &expected, 1e-9);
+    assert!(
+        notes.matches("blank cell").count() == 1 && notes.contains("30 blank cells"),
+        "{notes}"
+    );
+    let line = 2 + rows * 301;
+    Folder::with("t.csv", long + "one,a,1,\n")
+        .refuses(&options, &format!("line {line}, column \"x\""));
+}
+
+#[test]
+fn a_learned_metric_is_saved_and_names_what_matters() {
+    let noise =
+        |row: usize| [2, 3, 5].map(|k| format!("{:.3},", ((row * row * k) as f64).sin())).concat();
+    let lines = long_wave(400);
+    let table = lines.lines().enumerate().map(|(row, line)| {
+        format!("{}{line}\n", if row == 0 { "a,b,c,".into() } else { noise(row) })
+    });
+    let table = Vec::from_iter(table);
+    let folder = Folder::with("t.csv", table[..250].concat());
+    folder.write("test.csv", table[0].clone() + &table[252..350].concat());
+    let error = |options| {
+        let notes = folder.run(&format!("fit t.csv --target y --out m {options}")).1;
+        (folder.numbers("score m test.csv")[0][0], notes)
+    };
+    let plain = error("").0;
+    for options in [
+        "--learn-metric",
+        "--learn-metric --basis nystroem:100",
+        "--learn-metric --model svr --kernel rbf",
+    ] {
+        let (learned, notes) = error(options);
+        assert!(
+            learned < 0.8 * plain && notes.contains("importances: \"x\""),
+            "{learned} against {plain}: {notes}"
+        );
+    }
+}

@@ -1,0 +1,72 @@
+use mercer::ndarray::{Array1, Array2, array};
+use mercer::prelude::*;
+use mercer::ridge::MetricShape;
+
+use crate::conformance::reloaded;
+use crate::support::*;
+
+/// It varies along (1, 1, 0, ..) alone.
+fn slanted(rows: usize, seed: u64) -> Table {
+    let x = uniform(rows, 8, seed);
+    let y = ((&x.column(0) + &x.column(1)) * 2.5).sin() + &uniform(rows, 1, !seed).column(0) * 0.05;
+    Dataset::new(x, y)
+}
+
+#[test]
+fn it_finds_the_one_direction_on_any_basis() {
+    let (train, test) = (slanted(400, 1), slanted(200, 2));
+    macro_rules! check {
+        ($basis:expr) => {
+            let tuner = KernelRidge::params(Rbf::default()).basis($basis).tuned();
+            let model = Pipeline::params(LearnedMetric::params(tuner.clone()), tuner.clone())
+                .fit(&train)
+                .unwrap();
+            let (learned, plain) = (
+                rmse(&reloaded(&model).predict(&test), test.targets()),
+                rmse(&tuner.fit(&train).unwrap().predict(&test), test.targets()),
+            );
+            assert!(learned < 0.05 && learned < plain / 4.0, "{learned} against {plain}");
+            assert_close(
+                &model.first().importances(),
+                &array![0.5, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+                0.06,
+            );
+        };
+    }
+    check!(Exact);
+    check!(Fourier::new(128));
+    check!(Nystroem::new(100));
+}
+
+#[test]
+fn a_linear_fit_has_the_importances_of_its_slopes() {
+    let x = uniform(2000, 3, 1) * array![1.0, 1.0, 10.0] + 1.7e9;
+    let data = Dataset::new(x.clone(), (x - 1.7e9).dot(&array![3.0, 0.0, 0.4]));
+    let metric = LearnedMetric::params(KernelRidge::params(Linear::new()).tuned())
+        .shape(MetricShape::Diagonal)
+        .fit(&data)
+        .unwrap();
+    assert_close(&metric.importances(), &array![0.36, 0.0, 0.64], 0.02);
+    assert_close(&metric.matrix(), &Array2::from_diag(&metric.matrix().diag()), 1e-12);
+}
+
+#[test]
+fn a_long_tail_is_squashed_only_if_allowed() {
+    let mut data = wave(300, 2, 0.05, 1);
+    data.records.column_mut(0).mapv_inplace(|x| (4.0 * x).exp());
+    let params = LearnedMetric::params(KernelRidge::params(Rbf::default()).tuned()).rounds(0);
+    let [with, without] =
+        [true, false].map(|squash| params.clone().squash(squash).fit(&data).unwrap().errors()[0]);
+    assert!(with < without / 4.0, "{with} against {without}");
+}
+
+#[test]
+fn constants_do_no_harm_and_bad_input_is_refused() {
+    let params = LearnedMetric::params(KernelRidge::params(Rbf::default()).tuned());
+    let mut flat = wave(40, 2, 0.0, 1).with_targets(Array1::from_elem(40, 7.0));
+    flat.records.column_mut(1).fill(3.0);
+    let metric = params.fit(&flat).unwrap();
+    assert_eq!(metric.importances(), array![0.0, 0.0]);
+    assert_refused(metric.try_transform(&uniform(1, 3, 0)), "3 columns where 2");
+    assert_refused(params.fit(&wave(19, 2, 0.0, 1)), "at least 20");
+}
