@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from case import Case, Floats
+from case import Case, Floats, Settings
 from rows import RACES, SOLOS, Race, Row, Solo
 from threadpoolctl import threadpool_info
+from work import Limits, Size
 
 HERE = Path(__file__).resolve().parent
 MERCER = [str(HERE.parent / "target/release/mercer-benches")]
@@ -31,6 +32,7 @@ class Run:
     """The best time of each stage."""
     megabytes: float
     answer: Floats
+    remark: str
 
 
 def run(program: list[str], job: str, case: Case, threads: int) -> Run:
@@ -41,8 +43,9 @@ def run(program: list[str], job: str, case: Case, threads: int) -> Run:
     output = subprocess.check_output(command, cwd=HERE, env=environment, text=True)
     times, _, status = output.partition("Name:")
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", status)
+    times, _, remark = times.partition("#")
     seconds = [min(map(float, stage.split()), default=0.0) for stage in times.split("next")]
-    return Run(seconds, int(kibibytes) * 1024 / 1e6, case.load("answer"))
+    return Run(seconds, int(kibibytes) * 1024 / 1e6, case.load("answer"), remark.strip())
 
 
 def cost(side: Run) -> str:
@@ -58,13 +61,12 @@ def within_limit(row: Row, ours: Run) -> list[str]:
     return [verdict(f"{limit:,} MB", ours.megabytes <= limit)] if limit else []
 
 
-def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
+def race(row: Race, case: Case, truth: Floats, threads: int) -> tuple[Run, list[str]]:
     if row.prepare:
         case.save(row.prepare.split(".")[1], run(MERCER, row.prepare, case, threads).answer)
     ours = run(MERCER, row.job, case, threads)
-    theirs = run(
-        MERCER if row.peer.startswith("linfa") else PYTHON, row.peer_job or row.job, case, threads
-    )
+    is_rust = row.peer.startswith("linfa") or row.peer == "one process"
+    theirs = run(MERCER if is_rust else PYTHON, row.peer_job or row.job, case, threads)
 
     if isinstance(row.check, float):
         gap = np.abs(ours.answer - theirs.answer).max() / np.abs(theirs.answer).max()
@@ -81,29 +83,31 @@ def race(row: Race, case: Case, truth: Floats, threads: int) -> list[str]:
         for goal, ratio in zip(goals, speedups, strict=False)
         if goal
     ]
-    targets += [verdict(f"{row.memory:.1%}", memory <= row.memory)] if row.memory else []
-    return [
+    targets += (
+        [verdict(f"{row.memory:.1%} of the memory", memory <= row.memory)] if row.memory else []
+    )
+    return ours, [
         row.peer,
-        cost(ours),
+        ", ".join(filter(None, [cost(ours), ours.remark])),
         cost(theirs),
         ", ".join(f"{speedup:.1f}×" for speedup in speedups),
-        f"{memory:.1%}",
         ", ".join(targets + within_limit(row, ours)),
         agreement if agrees else f"{DISAGREE}: {agreement}",
     ]
 
 
-def solo(row: Solo, case: Case, truth: Floats, threads: int) -> list[str]:
+def solo(row: Solo, case: Case, truth: Floats, threads: int) -> tuple[Run, list[str]]:
     ours = run(MERCER, row.job, case, threads)
     score, targets = row.check.score(ours.answer, truth), within_limit(row, ours)
     targets += [verdict(row.check.show(row.error), score <= row.error)] if row.error else []
-    return [cost(ours), f"{row.check.name} {row.check.show(score)}", ", ".join(targets)]
+    return ours, [cost(ours), f"{row.check.name} {row.check.show(score)}", ", ".join(targets)]
 
 
 def table(
     header: list[str],
     rows: Sequence[R],
-    measure: Callable[[R, Case, Floats, int], list[str]],
+    measure: Callable[[R, Case, Floats, int], tuple[Run, list[str]]],
+    limits: Limits,
     options: argparse.Namespace,
 ) -> bool:
     """Prints each row as it is measured, and returns whether all the answers agree."""
@@ -121,8 +125,10 @@ def table(
             case.write_settings()
             for name, values in zip(["x", "y", "test"], data[:3], strict=True):
                 case.save(name, values)
-            cells = measure(row, case, data[3], options.threads)
-        print("|", " | ".join([row.title, *cells]), "|", flush=True)
+            ours, cells = measure(row, case, data[3], options.threads)
+        size = Size(len(data[0]), data[0].shape[1], len(data[2]), row.settings)
+        rate = limits.rate(row.job, size, ours.seconds[0])
+        print("|", " | ".join([row.title, *cells, rate]), "|", flush=True)
         agree &= DISAGREE not in cells[-1]
     return agree
 
@@ -136,9 +142,14 @@ def main() -> None:
 
     kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
     print(f"{options.threads} threads; the peers' BLAS kernels: {', '.join(map(str, kernels))}")
-    header = ["job", "peer", "Mercer", "the peer", "speed", "memory", "target", "agreement"]
-    agree = table(header, RACES, race, options)
-    table(["job", "Mercer", "result", "target"], SOLOS, solo, options)
+    with tempfile.TemporaryDirectory() as folder:
+        case = Case(Path(folder), Settings())
+        case.write_settings()
+        limits = Limits(*run(MERCER, "limits.rates", case, options.threads).answer)
+    print(limits)
+    header = ["job", "peer", "Mercer", "the peer", "speed", "target", "agreement", "rate"]
+    agree = table(header, RACES, race, limits, options)
+    table(["job", "Mercer", "result", "target", "rate"], SOLOS, solo, limits, options)
     sys.exit(0 if agree else "some answers disagree")
 
 

@@ -122,13 +122,18 @@ RACES = [
         speedup=4,
         prepare="ridge.save_model",
     ),
-    Race("exact fit, 10,000 × 32", "ridge.fit", generated(10_000, 1000), speedup=1.3, memory=0.4),
+    Race(
+        "predict 1,000 rows one at a time, from 1,000 × 8",
+        "ridge.predict_singly",
+        generated(1000, 1000, 8),
+    ),
+    Race("exact fit, 10,000 × 32", "ridge.fit", generated(10_000, 1000), speedup=5, memory=0.4),
     Race(
         "exact fit, 10,000 rows of california (σ 2, λ 0.1)",
         "ridge.fit",
         standardised("california", "median_house_value", 10_000, skip="ocean_proximity"),
         Settings(gamma=1 / 8),
-        speedup=4,
+        speedup=5,
         check=1e-6,
     ),
     Race(
@@ -136,7 +141,7 @@ RACES = [
         "ridge.fit",
         standardised("kin40k", "y", 10_000),
         Settings(gamma=0.2, lambdas=(0.01,)),
-        speedup=2,
+        speedup=5,
         check=1e-6,
     ),
     Race(
@@ -153,7 +158,7 @@ RACES = [
         "bootstrap.band",
         generated(2000, 500),
         Settings(repeats=2, replicates=200),
-        speedup=12,
+        speedup=20,
         prepare="bootstrap.draws",
     ),
     Race(
@@ -184,7 +189,7 @@ RACES = [
             f"ridge.{name.lower()}",
             generated(200_000, 10_000),
             FEATURES,
-            speedup=3,
+            speedup=5,
             memory=1 / 15,
             check=RMSE,
         )
@@ -203,7 +208,7 @@ RACES = [
             next_speedup=goals[1],
         )
         for peer, job, goals in [
-            ("intelex", "classifiers.intelex_svm", (1, 1.5)),
+            ("intelex", "classifiers.intelex_svm", (1.5, 1.5)),
             ("scikit-learn", None, (None, None)),
         ]
         for name, data, settings in SVMS
@@ -246,6 +251,15 @@ RACES = [
         Settings(repeats=2, components=5),
         speedup=3,
         check=RAND,
+    ),
+    Race(
+        "Fourier ridge on two processes of one thread, 2,000,000 × 32, D = 1,024",
+        "distributed.two",
+        generated(1, 10_000),
+        Settings(repeats=1, features=1024, batches=100),
+        speedup=1.7,
+        peer="one process",
+        peer_job="distributed.one",
     ),
 ]
 

@@ -84,4 +84,9 @@ mod manual {
     mod neighbours {}
     #[doc = include_str!("../docs/bootstrap.md")]
     mod bootstrap {}
+    #[doc = include_str!("../docs/composing.md")]
+    mod composing {}
+    #[cfg(feature = "distributed")]
+    #[doc = include_str!("../docs/distributed.md")]
+    mod distributed {}
 }

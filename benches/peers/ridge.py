@@ -24,6 +24,11 @@ def predict(case: Case) -> Floats:
     return np.ravel(case.time(lambda: model.predict(test)))
 
 
+def predict_singly(case: Case) -> Floats:
+    model, test = ridge(case).fit(case.load("x"), case.load("y")), case.load("test")
+    return np.ravel(case.time(lambda: [model.predict(row[None]) for row in test]))
+
+
 def choose_lambda(case: Case) -> Floats:
     from himalaya.kernel_ridge import KernelRidgeCV
 

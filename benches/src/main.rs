@@ -2,7 +2,9 @@
 
 mod bootstrap;
 mod classifiers;
+mod distributed;
 mod kernels;
+mod limits;
 mod ridge;
 mod unsupervised;
 
@@ -72,6 +74,8 @@ fn main() -> Result<()> {
         Some(("unsupervised", job)) => unsupervised::run(job, &case)?,
         Some(("kernels", job)) => kernels::run(job, &case)?,
         Some(("ridge", job)) => ridge::run(job, &case)?,
+        Some(("distributed", job)) => distributed::run(job, &case)?,
+        Some(("limits", _)) => limits::run()?,
         _ => bail!("there is no job {job:?}"),
     };
     ndarray_npy::write_npy(folder.join("answer.npy"), &answer)?;

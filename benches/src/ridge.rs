@@ -31,6 +31,12 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
                 serde_json::from_slice(&std::fs::read(case.folder.join("model.json"))?)?;
             case.time(|| Ok(model.predict(&test)))?
         }
+        "predict_singly" => {
+            let model = ridge.fit(&train)?;
+            case.time(|| {
+                Ok(test.axis_chunks_iter(Axis(0), 1).map(|row| model.predict(&row)[0]).collect())
+            })?
+        }
         "choose_lambda" => {
             let choose = || {
                 let errors = ridge.leave_one_out(&train, &case.lambdas)?;
@@ -79,7 +85,7 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
 }
 
 /// 20,000 fresh rows from the distribution of `generated` in `tables.py`.
-fn batch(seed: u64) -> Dataset<f64, f64, Ix1> {
+pub fn batch(seed: u64) -> Dataset<f64, f64, Ix1> {
     let mut generator = ChaCha8Rng::seed_from_u64(seed);
     let x = Array2::<f64>::random_using((20_000, 32), StandardNormal, &mut generator);
     let noise = Array1::<f64>::random_using(20_000, StandardNormal, &mut generator);

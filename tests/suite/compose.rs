@@ -127,12 +127,12 @@ fn wrappers_nest_and_are_saved_and_no_copy_leaks() {
     let candidate = |(sigma, lambda)| {
         Pipeline::params(
             LinearScaler::standard(),
-            FeatureMap::params(Rbf::with_sigma(sigma), Fourier::new(128)),
+            FeatureMap::params(Rbf::with_sigma(sigma), Fourier::new(256)),
         )
         .then(KernelRidge::params(Linear::new()).lambda(lambda))
     };
     // On noise, the first wins only by recalling rows that it has seen.
-    let noise = Dataset::new(uniform(60, 2, 1), uniform(60, 1, 2).remove_axis(Axis(1)));
+    let noise = Dataset::new(uniform(200, 2, 1), uniform(200, 1, 2).remove_axis(Axis(1)));
     let search = Search::params([(0.02, 1e-6), (5.0, 1e3)].map(candidate), squared_error);
     let replicates = Bootstrap::params(search).replicates(20).fit(&noise).unwrap();
     assert!(replicates.replicates().filter(|search| search.best().candidate == 0).count() <= 2);

@@ -35,6 +35,16 @@ pub struct Scaling {
 }
 
 impl Scaling {
+    /// Without the last digits, which depend on the order in which the rows were summed.
+    pub fn round(&mut self) {
+        let to_bits_of = |value: f64, size: f64| {
+            let unit = (size.log2().floor() - 32.0).exp2();
+            if unit.is_normal() { (value / unit).round() * unit } else { value }
+        };
+        self.spread = to_bits_of(self.spread, self.spread);
+        self.centre = to_bits_of(self.centre, self.spread.max(self.centre.abs() / 4096.0));
+    }
+
     pub fn undo(&self, scaled: f64) -> f64 {
         self.centre + scaled * self.spread
     }

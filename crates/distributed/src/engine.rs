@@ -141,19 +141,24 @@ impl Post {
 
         let (mut beaten, mut fault) = (Instant::now(), None);
         loop {
+            let mut letters = Vec::new();
             let is_dropped = loop {
                 match self.orders.try_recv() {
-                    Ok((to, message)) => input.send((to, own, message)),
+                    Ok((to, message)) => letters.push((to, own, message)),
                     Err(reason) => break reason == TryRecvError::Disconnected,
                 }
             };
             // A fault is passed on, or the others might blame this process for leaving.
             if fault.is_some() || beaten.elapsed() > self.hosts.patience / BEATS_PER_PATIENCE {
                 let message = fault.clone().map_or(Message::Beat, Message::Failed);
-                (0..processes).for_each(|to| input.send((to, own, message.clone())));
+                letters.extend((0..processes).map(|to| (to, own, message.clone())));
                 beaten = Instant::now();
             }
-            input.flush();
+            if !letters.is_empty() {
+                input.send_batch(&mut letters);
+                // timely holds messages back until their time is over.
+                input.advance_to(input.time() + 1);
+            }
             // Looked at before the steps, which then deliver all that came before the end.
             let ends =
                 Vec::from_iter(self.wires.iter().map(|wire| wire.as_ref()?.ended.get().copied()));

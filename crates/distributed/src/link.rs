@@ -39,17 +39,22 @@ impl Wire {
 pub(crate) struct Link {
     wire: Arc<Wire>,
     trailing_zeros: usize,
+    has_ended: bool,
 }
 
 impl Link {
     pub(crate) fn new(wire: Arc<Wire>) -> Self {
-        Self { wire, trailing_zeros: 0 }
+        Self { wire, trailing_zeros: 0, has_ended: false }
     }
 }
 
 impl Read for Link {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let kind = match (&self.wire.socket).read(buffer) {
+            Ok(0) if self.trailing_zeros >= FAREWELL => {
+                self.has_ended = true;
+                return Ok(0);
+            }
             Ok(0) => ErrorKind::UnexpectedEof,
             Ok(count) => {
                 let zeros = buffer[..count].iter().rev().take_while(|&&byte| byte == 0).count();
@@ -62,10 +67,15 @@ impl Read for Link {
         let _ = self.wire.ended.set(kind);
         self.wire.released.wait();
         // A stream that was cut has no other way to end timely's reader without a printed panic.
-        if self.trailing_zeros >= FAREWELL {
-            Ok(0)
-        } else {
-            std::panic::resume_unwind(Box::new(kind))
+        std::panic::resume_unwind(Box::new(kind))
+    }
+}
+
+/// timely reads the end before it hands over the last messages, so the end is told only now.
+impl Drop for Link {
+    fn drop(&mut self) {
+        if self.has_ended {
+            let _ = self.wire.ended.set(ErrorKind::UnexpectedEof);
         }
     }
 }

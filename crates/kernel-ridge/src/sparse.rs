@@ -76,7 +76,7 @@ impl<'a, F: Real> Equations<'a, F> {
         });
         let solution = dual::iterative::solve(
             system,
-            &gram,
+            (&gram, None),
             &|v| v / &diagonal,
             MOST_ITERATIONS,
             Solver::ConjugateGradient,

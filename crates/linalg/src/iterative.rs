@@ -39,6 +39,18 @@ impl ConjugateGradient<'_> {
     ///
     /// `watch` hears the hundredths of a digit gained, out of those needed.
     pub fn solve(&self, rhs: &Array2<f64>, watch: Watch) -> Result<Converged, LinalgError> {
+        self.solve_through(self.operator, 0.0, rhs, watch)
+    }
+
+    /// The same, but iterating on `rough`, a cheaper A that is good for reducing a residual to the
+    /// share `gain`. The true A only restarts it.
+    pub fn solve_through(
+        &self,
+        rough: Operator,
+        gain: f64,
+        rhs: &Array2<f64>,
+        watch: Watch,
+    ) -> Result<Converged, LinalgError> {
         let sizes = dots(rhs, rhs);
         let relative = |residual: &Array2<f64>| {
             let shares = Zip::from(&dots(residual, residual))
@@ -65,7 +77,7 @@ impl ConjugateGradient<'_> {
             let mut energy = dots(&residual, &direction);
             let mut milestone = (iterations, f64::INFINITY);
             loop {
-                let image = (self.operator)(&direction);
+                let image = rough(&direction);
                 let curvature = dots(&direction, &image);
                 if curvature.iter().any(|&curvature| curvature < 0.0) {
                     return Err(LinalgError::NotPositiveDefinite);
@@ -79,7 +91,7 @@ impl ConjugateGradient<'_> {
                 if watch(digits(reached), digits(0.0)).is_break() {
                     return Err(LinalgError::Cancelled);
                 }
-                if reached <= 0.9 * self.tolerance {
+                if reached <= (0.9 * self.tolerance).max(gain * checked) {
                     break;
                 }
                 if reached <= milestone.1 / 2.0 {

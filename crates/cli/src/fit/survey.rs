@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::args::FitArgs;
-use crate::encoding::{Encoder, Feature, category};
+use crate::encoding::{Encoder, Encoding, Feature, category};
 use crate::features::{Chosen, choose_columns, from_summaries, summarise};
 use crate::summary::{Summary, median};
 use crate::table::{Blocks, Row, Table, is_missing, report_unknown};
@@ -192,7 +192,13 @@ fn conclude(
     };
     let (medians, mut summaries) = (Vec::from_iter((0..columns.len()).map(median_of)), Vec::new());
     shards.into_iter().for_each(|shard| add(&mut summaries, shard.summaries, &columns));
-    Ok((target, from_summaries(&columns, summaries, medians.into_iter(), &args.input)?, rows))
+    let mut features = from_summaries(&columns, summaries, medians.into_iter(), &args.input)?;
+    for feature in &mut features {
+        if let Encoding::Number(scaling) = &mut feature.encoding {
+            scaling.round();
+        }
+    }
+    Ok((target, features, rows))
 }
 
 /// Repeated rows come as often as there is room for.

@@ -17,15 +17,18 @@ pub(super) struct Costs {
     targets: f64,
     /// 1 in `f64`, and ½ in `f32`.
     precision: f64,
+    /// The same for a stored matrix.
+    storage: f64,
 }
 
 impl Costs {
-    pub(super) fn of<F: Real>(system: &System<F>) -> Self {
+    pub(super) fn of<F: Real>(system: &System<F>, stores_f32: bool) -> Self {
         Self {
             order: system.order() as f64,
             columns: system.points.view().ncols() as f64,
             targets: system.targets.ncols() as f64,
             precision: size_of::<F>() as f64 / 8.0,
+            storage: if stores_f32 { 0.5 } else { size_of::<F>() as f64 / 8.0 },
         }
     }
 
@@ -39,8 +42,12 @@ impl Costs {
 
     /// One product with the Gram matrix.
     pub(super) fn product(&self, is_stored: bool) -> f64 {
-        let entry = if is_stored { 8.0 * BYTE } else { 2.0 * self.columns + KERNEL_VALUE };
-        self.precision * self.order.powi(2) / 2.0 * (entry + 4.0 * self.targets)
+        let (precision, entry) = if is_stored {
+            (self.storage, 8.0 * BYTE)
+        } else {
+            (self.precision, 2.0 * self.columns + KERNEL_VALUE)
+        };
+        precision * self.order.powi(2) / 2.0 * (entry + 4.0 * self.targets)
     }
 
     /// Growing a preconditioner from rank `from` to `to`, and making it ready.

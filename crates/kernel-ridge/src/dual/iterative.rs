@@ -16,6 +16,8 @@ use crate::{RidgeError, Solved, Solver};
 const MOST_ITERATIONS: usize = 5000;
 /// Refinement gains digits quickly or not at all.
 const MOST_REFINEMENTS: usize = 40;
+/// What iterations on an `f32` matrix gain before the true residual is needed.
+const ROUGH_GAIN: f64 = 7e-5;
 /// The rank by which the remainder's decay can be judged.
 const TELLING_RANK: f64 = 400.0;
 
@@ -49,10 +51,10 @@ impl<'a, F: Real> Gram<'a, F> {
     }
 }
 
-/// Solves with a Gram matrix that is known by its product.
+/// Solves with a Gram matrix that is known by its product, and perhaps by a cheaper one in `f32`.
 pub(crate) fn solve<F: Real>(
     system: &System<F>,
-    gram: Operator,
+    (gram, rough): (Operator, Option<Operator>),
     near_inverse: Operator,
     max_iterations: usize,
     solver: Solver,
@@ -72,8 +74,11 @@ pub(crate) fn solve<F: Real>(
         Some((_, unit)) => constrain(v, unit, unit),
         None => v,
     };
+    let shifted = |gram: Operator, v: &Array2<f64>| {
+        project(gram(&(v * &roots)) * &roots + v * settings.lambda)
+    };
     let converged = ConjugateGradient {
-        operator: &|v| project(gram(&(v * &roots)) * &roots + v * settings.lambda),
+        operator: &|v| shifted(gram, v),
         preconditioner: &|v| match &constraint {
             Some((image, unit)) => project(constrain(near_inverse(v), image, unit)),
             None => near_inverse(v),
@@ -81,7 +86,12 @@ pub(crate) fn solve<F: Real>(
         tolerance: tolerance::<F>(),
         max_iterations,
     }
-    .solve(&project(&system.targets * &roots), &|done, total| settings.report(done, total))?;
+    .solve_through(
+        &|v| shifted(rough.unwrap_or(gram), v),
+        rough.map_or(0.0, |_| ROUGH_GAIN),
+        &project(&system.targets * &roots),
+        &|done, total| settings.report(done, total),
+    )?;
 
     let coefficients = converged.solution * &roots;
     let intercept = system.best_intercept(|| gram(&coefficients));
@@ -99,7 +109,11 @@ pub(super) fn by_low_rank<F: Real>(
     settings: &Settings,
     rival: f64,
 ) -> Result<Solution, RidgeError> {
-    let (order, costs) = (system.order(), Costs::of(system));
+    let (order, is_rough) = (system.order(), refinement_should_work(system, kernel, settings));
+    let (costs, matrix_bytes) = (
+        Costs::of(system, is_rough),
+        if is_rough { Symmetric::<f32>::bytes(order) } else { Symmetric::<F>::bytes(order) },
+    );
     // What is left after the vectors of the iteration. A unit of rank takes a row of the factor,
     // and a share of the small matrix that goes with it.
     let vectors = 100 * (order * system.targets.ncols()) as u64;
@@ -109,7 +123,7 @@ pub(super) fn by_low_rank<F: Real>(
         .budget
         .allow(vectors + Symmetric::<f64>::bytes(1) + (10 * order * order.min(64)) as u64)?;
     let spare = settings.budget.limit().saturating_sub(vectors);
-    let beside_matrix = rank_in(spare.saturating_sub(Symmetric::<F>::bytes(order)));
+    let beside_matrix = rank_in(spare.saturating_sub(matrix_bytes));
     let is_stored = beside_matrix >= (order / 8).clamp(1, 3000);
     let max_rank = if is_stored { beside_matrix } else { rank_in(spare) };
 
@@ -130,10 +144,15 @@ pub(super) fn by_low_rank<F: Real>(
     let affordable = rival / costs.iteration(factor.pivots().len() as f64, is_stored);
     let preconditioner = factor.into_preconditioner(settings.lambda, Budget::bytes(spare))?;
     let max_iterations = MOST_ITERATIONS.min(affordable as usize);
-    let gram = Gram::new(system, kernel, is_stored, settings)?;
+    let gram = Gram::new(system, kernel, is_stored && !is_rough, settings)?;
+    let narrow =
+        (is_stored && is_rough).then(|| narrow_gram(system, kernel, settings)).transpose()?;
+    let rough = narrow
+        .as_ref()
+        .map(|matrix| |v: &Array2<f64>| matrix.times(v.mapv(|v| v as f32).view()).mapv(f64::from));
     solve(
         system,
-        &|v| gram.times(v),
+        (&|v| gram.times(v), rough.as_ref().map(|rough| rough as Operator)),
         &|v| preconditioner.apply(v),
         max_iterations,
         Solver::ConjugateGradient,
@@ -219,8 +238,7 @@ pub(super) fn by_refinement<F: Real>(
     kernel: &dyn Kernel<F>,
     settings: &Settings,
 ) -> Result<Solution, RidgeError> {
-    let matrix = system.gram(kernel).cast::<f32>().to_symmetric(settings.budget);
-    let mut matrix = matrix.map_err(|error| system.blame_pair(error))?;
+    let mut matrix = narrow_gram(system, kernel, settings)?;
     matrix.add_diagonal(|i| ((settings.lambda / system.weights[i]) as f32).min(f32::MAX));
     let factor = matrix.cholesky(&|done, total| settings.report(done, total))?;
     let roots = column(&system.weights).sqrt();
@@ -228,10 +246,22 @@ pub(super) fn by_refinement<F: Real>(
         |v: &Array2<f64>| factor.solve((v / &roots).mapv(|v| v as f32)).mapv(f64::from) / &roots;
     solve(
         system,
-        &|v| system.fitted(kernel, v),
+        (&|v| system.fitted(kernel, v), None),
         &near_inverse,
         MOST_REFINEMENTS,
         Solver::MixedPrecision,
         settings,
     )
+}
+
+fn narrow_gram<F: Real>(
+    system: &System<F>,
+    kernel: &dyn Kernel<F>,
+    settings: &Settings,
+) -> Result<Symmetric<f32>, RidgeError> {
+    system
+        .gram(kernel)
+        .cast()
+        .to_symmetric(settings.budget)
+        .map_err(|error| system.blame_pair(error))
 }

@@ -63,7 +63,7 @@ fn automatically<F: Real>(
     if fits_directly && system.order() <= ALWAYS_DIRECT {
         return direct::solve(system, kernel, settings);
     }
-    let costs = Costs::of(system);
+    let costs = Costs::of(system, false);
     let direct = if fits_directly { costs.direct() } else { f64::INFINITY };
     let refinement = if iterative::refinement_should_work(system, kernel, settings) {
         costs.refinement()

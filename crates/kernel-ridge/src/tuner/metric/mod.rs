@@ -47,7 +47,7 @@ pub enum MetricShape {
 /// | name | default | range |
 /// |---|---|---|
 /// | [`shape`](Self::shape) | [`MetricShape::Either`] | |
-/// | [`rounds`](Self::rounds) | 12 | any |
+/// | [`rounds`](Self::rounds) | 16 | any |
 /// | [`squash`](Self::squash) | on | |
 #[derive(Debug, Clone)]
 pub struct LearnedMetricParams<F, K, B = Exact> {
@@ -77,7 +77,7 @@ impl<F, K, B> LearnedMetricParams<F, K, B> {
 impl LearnedMetric {
     /// Learns from fits of this ridge, on its basis. The tuner's `max_rows` is here 5,000 by default.
     pub fn params<F, K, B>(tuner: RidgeTuner<F, K, B>) -> LearnedMetricParams<F, K, B> {
-        LearnedMetricParams { tuner, shape: MetricShape::default(), rounds: 12, squash: true }
+        LearnedMetricParams { tuner, shape: MetricShape::default(), rounds: 16, squash: true }
     }
 
     /// What each row is multiplied by. It keeps the columns' total variance.

@@ -22,8 +22,8 @@ const TRAINING_ROWS: usize = 5000;
 const HELD_OUT_ROWS: usize = 4000;
 /// The rows of the first, closed-form tuning.
 const SCAN_ROWS: usize = 800;
-/// The map is the outer product to one of these powers. ½ is the classic one, and ¾ drops columns sooner.
-const POWERS: [f64; 2] = [0.5, 0.75];
+/// The map is the outer product to one of these powers. ½ is the classic one, and the others drop columns sooner.
+const POWERS: [f64; 3] = [0.5, 0.75, 1.0];
 /// A smaller gain than this share of the error is noise.
 const GAIN: f64 = 2e-3;
 /// The rounds that may pass without a gain.
