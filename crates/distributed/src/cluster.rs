@@ -46,14 +46,20 @@ impl Cluster {
         &self,
         value: T,
     ) -> Result<Option<Vec<T>>, ClusterError> {
+        self.gather_in_turn(value)?.map(Iterator::collect).transpose()
+    }
+
+    /// The same, each decoded only when it is wanted.
+    pub(crate) fn gather_in_turn<T: Serialize + DeserializeOwned>(
+        &self,
+        value: T,
+    ) -> Result<Option<impl Iterator<Item = Result<T, ClusterError>>>, ClusterError> {
         if self.process() > 0 {
             return self.send(0..1, &value).map(|()| None);
         }
-        [Ok(value)]
-            .into_iter()
-            .chain((1..self.processes()).map(|from| self.receive(from)))
-            .map(|value| value.map(Some))
-            .collect()
+        Ok(Some(
+            [Ok(value)].into_iter().chain((1..self.processes()).map(|from| self.receive(from))),
+        ))
     }
 
     /// What `choose` makes of every process's value, on all of them. Only process 0 calls it.

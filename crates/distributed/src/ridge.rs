@@ -84,8 +84,10 @@ impl Cluster {
         mut own: NormalEquations<F, K, B, I>,
     ) -> Result<Option<NormalEquations<F, K, B, I>>, ClusterError> {
         let sums = (self.process() > 0).then(|| own.sums()).transpose()?;
-        let Some(others) = self.gather(sums)? else { return Ok(None) };
-        others.iter().flatten().try_for_each(|sums| own.add_sums(sums))?;
+        let Some(others) = self.gather_in_turn(sums)? else { return Ok(None) };
+        for sums in others.skip(1) {
+            sums?.iter().try_for_each(|sums| own.add_sums(sums))?;
+        }
         Ok(Some(own))
     }
 }

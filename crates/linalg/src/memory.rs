@@ -1,4 +1,4 @@
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{LinalgError, Real};
@@ -56,6 +56,34 @@ impl Budget {
             bytemuck::try_zeroed_vec(len).map_err(|()| LinalgError::Allocation { needed })?;
         prefer_huge_pages(bytemuck::cast_slice_mut(&mut entries));
         Ok(entries)
+    }
+}
+
+/// A larger matrix stays in no cache.
+pub(crate) const CACHED_BYTES: usize = 64 << 20;
+
+/// Copies contiguous rows without first reading the memory that they overwrite.
+pub(crate) fn copy_past_cache<F: Real>(from: ArrayView2<F>, mut to: ArrayViewMut2<F>) {
+    #[cfg(not(target_arch = "x86_64"))]
+    to.assign(&from);
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+        for (from, to) in from.outer_iter().zip(to.outer_iter_mut()) {
+            let from: &[u8] = bytemuck::cast_slice(from.to_slice().expect("contiguous"));
+            let (head, lines, tail) =
+                bytemuck::pod_align_to_mut::<F, __m128i>(to.into_slice().expect("contiguous"));
+            let (first, rest) = from.split_at(size_of_val(head));
+            let (middle, last) = rest.as_chunks::<16>();
+            bytemuck::cast_slice_mut(head).copy_from_slice(first);
+            bytemuck::cast_slice_mut(tail).copy_from_slice(last);
+            for (line, &bytes) in lines.iter_mut().zip(middle) {
+                // SAFETY: `line` is aligned and ours, and the fence comes before any other access.
+                unsafe { _mm_stream_si128(line, bytemuck::cast(bytes)) };
+            }
+        }
+        // SAFETY: every x86-64 processor has it.
+        unsafe { _mm_sfence() };
     }
 }
 

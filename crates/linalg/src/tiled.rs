@@ -4,7 +4,7 @@ use std::ops::Range;
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
-use crate::memory::Aligned;
+use crate::memory::{Aligned, CACHED_BYTES, copy_past_cache};
 use crate::products::{both_products, symmetric_product};
 use crate::{Budget, LinalgError, Real, Symmetric, add_product, first_non_finite, mirror_upper};
 
@@ -101,6 +101,7 @@ impl<'a, F: Real> Tiled<'a, F> {
     /// The whole of a symmetric matrix, symmetric to the last bit.
     pub fn to_dense_symmetric(&self, budget: Budget) -> Result<Array2<F>, LinalgError> {
         let mut dense = budget.zeros(self.rows, self.rows)?;
+        let is_large = dense.len() * size_of::<F>() > CACHED_BYTES;
         let mut grid = grid(dense.view_mut(), SIDE, SIDE);
         // Peel off the last row and column of tiles, pairing each tile with its mirror image.
         let mut pairs = Vec::new();
@@ -111,15 +112,24 @@ impl<'a, F: Real> Tiled<'a, F> {
                 .extend(last_column.zip(last_row).map(|(upper, (.., lower))| (upper, Some(lower))));
         }
         pairs.into_par_iter().try_for_each_init(
-            || self.scratch(),
-            |scratch, ((rows, columns, mut upper), lower)| {
+            || (self.scratch(), self.scratch()),
+            |(scratch, spare), ((rows, columns, mut upper), lower)| {
                 let mut tile = scratch.matrix(rows.len(), columns.len());
                 self.fill_finite(rows, columns, tile.view_mut())?;
                 match lower {
+                    Some(mut lower) if is_large => {
+                        let mut turned = spare.matrix(lower.nrows(), lower.ncols());
+                        copy_transposed(tile.view(), turned.view_mut());
+                        copy_past_cache(turned.view(), lower.view_mut());
+                    }
                     Some(lower) => copy_transposed(tile.view(), lower),
                     None => mirror_upper(tile.view_mut()),
                 }
-                upper.assign(&tile);
+                if is_large {
+                    copy_past_cache(tile.view(), upper)
+                } else {
+                    upper.assign(&tile)
+                }
                 Ok(())
             },
         )?;
@@ -269,6 +279,12 @@ pub(crate) mod tests {
             let narrow = tiled(&wide).in_whole_rows().cast::<f32>();
             assert_eq!(narrow.cast::<f64>().cast::<f64>().times(v.view()), wide.dot(&v));
         }
+    }
+
+    #[test]
+    fn a_matrix_too_large_for_the_cache_is_whole() {
+        let square = integers(2901, 2901);
+        assert!(tiled(&square).to_dense_symmetric(Budget::default()).unwrap() == square);
     }
 
     #[test]

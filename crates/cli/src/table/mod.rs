@@ -130,6 +130,10 @@ pub fn report_unknown(source: &str, name: &str, all: usize, known: usize) -> Res
 
 /// Without padding, and without the quotes that padding hid from the CSV reader.
 fn tidy(cell: &str) -> &str {
+    let is_plain = |end: Option<&u8>| end.is_some_and(|&byte| (b'#'..=b'~').contains(&byte));
+    if is_plain(cell.as_bytes().first()) && is_plain(cell.as_bytes().last()) {
+        return cell;
+    }
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
 }

@@ -1,16 +1,19 @@
 //! How a cell spells a number, or the lack of one.
 
+/// None is longer than four bytes.
 const MISSING: [&str; 8] = ["", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "null"];
 
 pub fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+    cell.len() <= 4 && MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }
 
 /// Whether a cell is a number or like one, as `1,200`, `$5`, `12%` and `2024-01-31` are.
 pub fn is_numeral(cell: &str) -> bool {
     let has_digit = cell.bytes().any(|byte| byte.is_ascii_digit());
     has_digit
-        && (!cell.chars().any(char::is_alphabetic) || cell.replace(',', ".").parse::<f64>().is_ok())
+        && (cell.bytes().all(|byte| byte < b'A')
+            || !cell.chars().any(char::is_alphabetic)
+            || cell.replace(',', ".").parse::<f64>().is_ok())
 }
 
 /// The decimal mark of a column.

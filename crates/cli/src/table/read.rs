@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use csv::StringRecord;
 
-use super::records::{Record, filled, find_header, is_closed, records};
+use super::records::{Record, find_header, is_closed, records};
 use super::{Source, Style, Table, is_missing, is_numeral, tidy};
 use crate::report::{count, note};
 
@@ -146,7 +146,7 @@ impl<'a> Blocks<'a> {
             // In a single column, "" is how a missing value is told from a blank line.
             if self.header.len() == 1 {
                 empty += line - last_line - 1;
-            } else if filled(&cells) == 0 {
+            } else if cells.iter().all(|cell| tidy(cell).is_empty()) {
                 empty += 1;
                 continue;
             }

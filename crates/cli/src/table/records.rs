@@ -36,14 +36,19 @@ pub fn find_header(text: &str, wanted: &[&str]) -> Option<(u8, usize)> {
         .map(|(_, delimiter, above)| (delimiter, above))
 }
 
-pub fn filled(record: &StringRecord) -> usize {
+fn filled(record: &StringRecord) -> usize {
     record.iter().filter(|cell| !tidy(cell).is_empty()).count()
 }
 
 /// The reader takes a stray quote to open a cell, which then swallows the rows that follow.
 pub fn is_closed(record: &StringRecord, from_its_start: &str) -> bool {
-    let mut long_cells = record.iter().filter(|cell| cell.contains(['\n', '\r']));
-    long_cells.all(|cell| from_its_start.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+    let is_long =
+        |text: &&str| text.as_bytes().contains(&b'\n') || text.as_bytes().contains(&b'\r');
+    !is_long(&record.as_slice())
+        || record
+            .iter()
+            .filter(is_long)
+            .all(|cell| from_its_start.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
 }
 
 pub struct Record {
