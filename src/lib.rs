@@ -86,6 +86,12 @@ mod manual {
     mod bootstrap {}
     #[doc = include_str!("../docs/composing.md")]
     mod composing {}
+    #[doc = include_str!("../docs/choosing.md")]
+    mod choosing {}
+    #[doc = include_str!("../docs/migrating.md")]
+    mod migrating {}
+    #[doc = include_str!("../CONTRIBUTING.md")]
+    mod contributing {}
     #[cfg(feature = "distributed")]
     #[doc = include_str!("../docs/distributed.md")]
     mod distributed {}

@@ -76,3 +76,7 @@ pub use scheme::*;
 pub use statistic::{Statistic, Undefined};
 pub use to_sample::ToSample;
 pub use workers::in_workers;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

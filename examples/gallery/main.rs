@@ -1,0 +1,24 @@
+//! Draws the gallery: a picture for each idea.
+
+mod curves;
+mod features;
+#[path = "../shapes/mod.rs"]
+#[expect(dead_code, reason = "the moons are for other examples")]
+mod shapes;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Result<()> {
+    for (name, picture) in [
+        ("polynomials.svg", curves::polynomials()?),
+        ("bandwidths.svg", curves::bandwidths()?),
+        ("bumps.svg", curves::bumps()?),
+        ("ring.svg", features::ring()?),
+        ("waves.svg", features::waves()?),
+        ("growth.svg", features::growth()?),
+    ] {
+        picture.save(name)?;
+        println!("drew {name}");
+    }
+    Ok(())
+}
