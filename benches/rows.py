@@ -265,6 +265,19 @@ RACES = [
 
 SOLOS = [
     Solo(
+        "Nystroem ridge, 2,000,000 × 32, D = 2,048",
+        "ridge.nystroem",
+        generated(2_000_000, 10_000),
+        replace(FEATURES, repeats=1),
+    ),
+    Solo(
+        "exact fit, 100,000 × 8 (σ 4, λ 0.1), 4 GB budget",
+        "ridge.fit",
+        generated(100_000, 10_000, 8),
+        Settings(repeats=1, gamma=1 / 32, memory=4_000_000_000),
+        megabytes=4000,
+    ),
+    Solo(
         "exact fit, all 32,000 rows of kin40k (γ 0.2, λ 0.01), 2 GB budget",
         "ridge.fit",
         standardised("kin40k", "y", 32_000),

@@ -110,6 +110,10 @@ fn folds_keep_copies_and_groups_together_and_spread_classes() {
     };
     assert!(is_apart(Folds::shuffled(5).split(&rows_of(&table, &drawn)).unwrap()));
     assert!(is_apart(Folds::grouped(5, &drawn).split(&table).unwrap()));
+    assert_refused(
+        Folds::grouped(5, (0..90).map(|row| row / 3)).split(&rows_of(&table, &drawn)),
+        "bootstrap",
+    );
     let classes =
         Dataset::new(table.records.clone(), Array1::from_shape_fn(90, |row| row % 18 == 0));
     let classes = classes.with_records(table.targets.insert_axis(Axis(1)));

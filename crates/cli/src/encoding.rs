@@ -11,6 +11,9 @@ use crate::report::{count, list, note};
 use crate::summary::{MOST_CATEGORIES, Summary};
 use crate::table::{Table, is_missing};
 
+/// So few values make good categories, whatever they look like.
+const FEW_CATEGORIES: usize = 12;
+
 /// A feature column, as it was learned from the training table.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Feature {
@@ -99,6 +102,14 @@ impl Feature {
                 if is_many { "over 1,000".into() } else { different.to_string() },
                 list(categories.iter().take(2)),
             );
+            ensure!(
+                is_categorical
+                    || different <= FEW_CATEGORIES
+                    || 2 * categories.iter().filter(|text| is_like_a_quantity(text)).count()
+                        <= different,
+                "column {name:?} looks like dates or quantities with words in them ({}); write them as plain numbers, {ways_out}",
+                list(categories.iter().rev().take(2)),
+            );
             note!(
                 "{name:?}: text, one-hot encoded as {}: {}",
                 count(categories.len(), "column"),
@@ -145,6 +156,17 @@ impl Feature {
         }
         Ok(())
     }
+}
+
+/// As `12 kg`, `1 Jan 2024` and `March 3` are.
+fn is_like_a_quantity(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let is_month = text
+        .get(..3)
+        .is_some_and(|start| MONTHS.iter().any(|month| start.eq_ignore_ascii_case(month)));
+    text.find(|letter: char| letter.is_ascii_digit())
+        .is_some_and(|at| is_month || !text[..at].contains(char::is_alphabetic))
 }
 
 /// Any run of white space counts as one space, since they look alike. `NA` can be a country or a

@@ -99,6 +99,23 @@ impl Folds {
         let (rows, records, targets) =
             (weighted_rows(dataset)?, dataset.records.view(), dataset.targets.as_targets());
         let same_target = |a, b| targets.index_axis(Axis(0), a) == targets.index_axis(Axis(0), b);
+        let copies: Vec<Vec<usize>> = {
+            let equal =
+                group_by(&rows, |row| Vec::from_iter(records.row(row).iter().map(|&x| bits(x))));
+            let firsts = records.select(Axis(0), &Vec::from_iter(equal.iter().map(|rows| rows[0])));
+            let has_classes =
+                partition(rows.iter(), |&&a, &&b| same_target(a, b), FEW_LEVELS).is_some();
+            let most =
+                if has_classes { most_copies(firsts.view(), rows.len()) } else { MOST_COPIES };
+            let alone = |rows: Vec<usize>| Vec::from_iter(rows.into_iter().map(|row| vec![row]));
+            let copies = equal.into_iter().flat_map(|rows| {
+                partition(rows.iter().copied(), |&a, &b| same_target(a, b), MOST_KINDS)
+                    .unwrap_or_else(|| alone(rows))
+            });
+            copies
+                .flat_map(|rows| if rows.len() <= most { vec![rows] } else { alone(rows) })
+                .collect()
+        };
         let mut units = match &self.kind {
             Kind::Grouped(groups) if groups.len() != records.nrows() => {
                 return Err(InputError::Length {
@@ -107,27 +124,19 @@ impl Folds {
                     found: groups.len(),
                 });
             }
-            Kind::Grouped(groups) => group_by(&rows, |row| groups[row]),
-            _ => {
-                let equal = group_by(&rows, |row| {
-                    Vec::from_iter(records.row(row).iter().map(|&x| bits(x)))
-                });
-                let firsts =
-                    records.select(Axis(0), &Vec::from_iter(equal.iter().map(|rows| rows[0])));
-                let has_classes =
-                    partition(rows.iter(), |&&a, &&b| same_target(a, b), FEW_LEVELS).is_some();
-                let most =
-                    if has_classes { most_copies(firsts.view(), rows.len()) } else { MOST_COPIES };
-                let alone =
-                    |rows: Vec<usize>| Vec::from_iter(rows.into_iter().map(|row| vec![row]));
-                let copies = equal.into_iter().flat_map(|rows| {
-                    partition(rows.iter().copied(), |&a, &b| same_target(a, b), MOST_KINDS)
-                        .unwrap_or_else(|| alone(rows))
-                });
-                copies
-                    .flat_map(|rows| if rows.len() <= most { vec![rows] } else { alone(rows) })
-                    .collect()
+            Kind::Grouped(groups) => {
+                // A resample repeats 37% of its rows, and has moved them away from their labels.
+                let strays = copies
+                    .iter()
+                    .flat_map(|rows| rows.iter().filter(|&&row| groups[row] != groups[rows[0]]));
+                if 5 * strays.count() > rows.len() {
+                    return Err(InputError::Unsuited(
+                        "many rows have copies in other groups; grouped folds cannot be used inside a bootstrap",
+                    ));
+                }
+                group_by(&rows, |row| groups[row])
             }
+            _ => copies,
         };
         InputError::require(
             units.len() >= 2,

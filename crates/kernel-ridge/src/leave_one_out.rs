@@ -136,8 +136,11 @@ impl<'a, F: Real> Holdout<'a, F> {
             return self.by_spectrum(&on_features, &Linear::new(), settings, choose);
         }
         let path = Path::new(&self.system, features, settings)?;
+        // Whitening makes small features of large cancelling ones, so their rounding is that of the greatest.
+        let (least, greatest) = path.sizes();
+        let least = if features.condition() > 1.0 { greatest } else { least };
         Ok(path
-            .influences(&choose(path.sizes()))?
+            .influences(&choose((least, greatest)))?
             .iter()
             .map(|influence| Some(self.error(influence)))
             .collect())

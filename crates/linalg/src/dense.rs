@@ -110,7 +110,7 @@ fn with_scratch<T>(
 }
 
 fn threads(order: usize) -> Par {
-    if order < 256 { Par::Seq } else { Par::rayon(0) }
+    if order < 256 { Par::Seq } else { faer::get_global_parallelism() }
 }
 
 #[cfg(test)]

@@ -65,5 +65,6 @@ pub fn learn(
         .take(IMPORTANCES_SHOWN)
         .map(|(share, name)| format!("{name:?} {:.1}%", 100.0 * share));
     note!("importances: {}", Vec::from_iter(shown).join(", "));
+    note!("the metric has seen these rows, so errors on them are optimistic; score it on others");
     Ok((Some(metric), vec![learner]))
 }

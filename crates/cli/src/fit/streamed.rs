@@ -17,7 +17,7 @@ use crate::kernel::kernels;
 use crate::learner::Learner;
 use crate::model::{Estimator, Model, mapped, with_line};
 use crate::report::{count, note, with_progress};
-use crate::table::{BLOCK_BYTES, Blocks, Source, Table};
+use crate::table::{BLOCK_BYTES, Blocks, Source, Table, is_missing};
 use crate::target;
 
 /// The distinct rows that medians, landmarks and σ are taken from.
@@ -43,12 +43,11 @@ pub fn fit(source: &Source, cluster: &Cluster, args: &FitArgs) -> Result<Outcome
         return Ok(Outcome::Unsuited { was_read: false });
     }
     let (wanted, is_empty) = (wanted(args), cluster.processes() > 1 && source.length() == Some(0));
-    let first =
-        if is_empty { None } else { Blocks::again(source, &wanted, None)?.next().transpose()? };
+    let first = (!is_empty).then(|| first_with_a_target(source, args)).transpose()?;
     if first.as_ref().map(|table| target::task(table, args)).transpose()? == Some(Task::Classify) {
         return Ok(Outcome::Unsuited { was_read: false });
     }
-    let names = first.map(|table| format!("{:?}", table.names()).to_lowercase());
+    let names = first.map(|table| table.names().join(", ").to_lowercase());
     let expected =
         cluster.decide(names.clone(), |all| anyhow::Ok(all.into_iter().flatten().next()))?;
     cluster.agree("columns", &names.or(expected).unwrap_or_default())?;
@@ -130,6 +129,18 @@ pub fn fit(source: &Source, cluster: &Cluster, args: &FitArgs) -> Result<Outcome
     Ok(Outcome::Fitted(Some(
         Model { target, features, metric: plan.0, estimator: Estimator::Ridge(model) }.into(),
     )))
+}
+
+/// The first block that shows what the target is, or else the last.
+fn first_with_a_target(source: &Source, args: &FitArgs) -> Result<Table> {
+    let mut blocks = Blocks::again(source, &wanted(args), None)?;
+    for table in &mut blocks {
+        let table = table?;
+        if !table.cells(table.column(&args.target)?).all(is_missing) {
+            return Ok(table);
+        }
+    }
+    Ok(blocks.head)
 }
 
 /// The metric, λ and the basis, from the sample.

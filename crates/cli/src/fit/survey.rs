@@ -166,7 +166,7 @@ impl Survey {
 
 /// The target's name, the features and the number of rows.
 fn conclude(
-    shards: Vec<Findings>,
+    mut shards: Vec<Findings>,
     source: &str,
     args: &FitArgs,
 ) -> Result<(String, Vec<Feature>, usize)> {
@@ -182,6 +182,11 @@ fn conclude(
         if let Some(twin) = shards[..process].iter().position(|other| other.digest == shard.digest)
         {
             bail!("processes {twin} and {process} have the same rows; give each its own shard");
+        }
+    }
+    for (process, shard) in shards.iter_mut().enumerate().skip(1) {
+        for complaint in shard.summaries.iter_mut().flat_map(|summary| &mut summary.complaint) {
+            *complaint = format!("in the shard of process {process}, {complaint}");
         }
     }
     let named =

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use csv::StringRecord;
 
 use super::records::{Record, find_header, is_closed, records};
@@ -37,6 +37,7 @@ pub struct Blocks<'a> {
     /// The line of the last row, or of the header.
     last_line: usize,
     empty_rows: usize,
+    first_empty_line: Option<usize>,
     is_silent: bool,
 }
 
@@ -70,6 +71,7 @@ impl<'a> Blocks<'a> {
             },
             last_line: 0,
             empty_rows: 0,
+            first_empty_line: None,
             is_silent,
         };
         blocks.fill()?;
@@ -115,8 +117,14 @@ impl<'a> Blocks<'a> {
     fn whole_lines(&self) -> Result<&str> {
         let last = self.pending.iter().rposition(|byte| b"\r\n".contains(byte)).unwrap_or(0);
         let bytes = if self.is_at_end { &self.pending } else { &self.pending[..last] };
-        str::from_utf8(bytes)
-            .with_context(|| format!("cannot read {} as UTF-8 text", self.head.source))
+        str::from_utf8(bytes).map_err(|error| {
+            let line =
+                self.lines + bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            anyhow!(
+                "{}, line {line} is not UTF-8; save the file in that encoding",
+                self.head.source
+            )
+        })
     }
 
     fn block(&mut self) -> Result<Table> {
@@ -131,6 +139,7 @@ impl<'a> Blocks<'a> {
             self.lines + 1
         );
 
+        let mut first_empty = self.first_empty_line;
         let named =
             self.head.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let (mut rows, mut last_line, mut empty) = (Vec::new(), self.last_line, 0);
@@ -146,15 +155,22 @@ impl<'a> Blocks<'a> {
             // In a single column, "" is how a missing value is told from a blank line.
             if self.header.len() == 1 {
                 empty += line - last_line - 1;
+                first_empty = first_empty.or((empty > 0).then_some(last_line + 1));
             } else if cells.iter().all(|cell| tidy(cell).is_empty()) {
                 empty += 1;
+                first_empty.get_or_insert(line);
                 continue;
             }
             ensure!(
                 cells.len() >= named
                     && cells.iter().skip(self.header.len()).all(|cell| tidy(cell).is_empty()),
-                "{source}, line {line} has {} where the header has {named}",
+                "{source}, line {line} has {} where the header has {named}{}",
                 count(cells.len(), "cell"),
+                if cells.iter().any(|cell| cell.starts_with(" \"")) {
+                    "; remove the spaces before its quotes"
+                } else {
+                    ""
+                },
             );
             ensure!(
                 !cells.iter().eq(&self.header),
@@ -167,12 +183,17 @@ impl<'a> Blocks<'a> {
         (self.last_line, self.lines, self.empty_rows) =
             (last_line, self.lines + lines, self.empty_rows + empty);
         rows.iter().for_each(|(_, row)| self.head.style.observe(row.iter().map(tidy)));
+        self.first_empty_line = first_empty;
         self.pending.drain(..used);
         self.is_finished = self.is_at_end;
         if !self.is_finished {
             self.fill()?;
-        } else if self.empty_rows > 0 && !self.is_silent {
-            note!("{}: skipped {}", self.head.source, count(self.empty_rows, "empty row"));
+        } else if let Some(line) = first_empty.filter(|_| !self.is_silent) {
+            note!(
+                "{}: skipped {}, from line {line}",
+                self.head.source,
+                count(self.empty_rows, "empty row")
+            );
         }
         Ok(Table { rows, ..self.head.clone() })
     }

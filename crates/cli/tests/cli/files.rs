@@ -96,6 +96,15 @@ fn what_is_wrong_or_ambiguous_is_named() {
         ("x,y\n1,1\ninf,2\n", "line 3, column \"x\": \"inf\" is not a finite number"),
         ("x,y\n1,a\n2,2\n3,3\n", "line 2, column \"y\""),
         ("x,y\n\"1,200\",1\n900,2\n", "thousands or decimals"),
+        ("x;y\n980;1\n1.200;2\n", "line 3, column \"x\": \"1.200\" has a mark"),
+        ("x;y\n980;1\n1,200;2\n", "thousands or decimals"),
+        (
+            &format!(
+                "x,y\n{}",
+                String::from_iter((0..60).map(|row| format!("{} Jan 2024,{row}\n", row % 20)))
+            ),
+            "looks like dates",
+        ),
         ("x,y\n2024-01-31,1\n2024-02-29,2\n", "--categorical"),
         ("x,y\n1,1\n2\n", "line 3 has 1 cell where the header has 2"),
         ("x,y\n1,1\n2,5,3\n", "line 3 has 3 cells"),
@@ -108,7 +117,7 @@ fn what_is_wrong_or_ambiguous_is_named() {
     for (table, words) in cases {
         Folder::with("t.csv", table).refuses(FIT, words);
     }
-    Folder::with("t.csv", b"x,y\n\xe9,1\n").refuses(FIT, "UTF-8");
+    Folder::with("t.csv", b"x,y\n\xe9,1\n").refuses(FIT, "line 2 is not UTF-8");
     Folder::with("t.csv", "x,y\n1,1\n\n1e200,2\n").refuses(
         "fit t.csv --target y --kernel polynomial --degree 2 --lambda 1 --no-scale --out m",
         "line 4",

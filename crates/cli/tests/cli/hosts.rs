@@ -68,7 +68,8 @@ fn predictions(folder: &Folder, band: &str) -> Vec<Vec<f64>> {
 #[test]
 fn any_sharding_gives_the_fit_of_one_machine() {
     // The second has more rows than the sample, so λ comes from the sums.
-    for (rows, options) in [(300, "--basis nystroem:20"), (32_000, "--basis fourier:32 --sigma 1")]
+    for (rows, options) in
+        [(300, "--basis nystroem:20 --kernel matern32"), (32_000, "--basis fourier:32 --sigma 1")]
     {
         let table = long_wave(rows);
         let expected = alone(&table, options, "");
@@ -109,6 +110,7 @@ fn a_fault_ends_every_process_with_its_name_and_no_model() {
     let (options, [a, b]) = ("--basis fourier:16", cut(&wave(), &[30, 60]).try_into().unwrap());
     for (shards, words) in [
         ([a.clone(), b.clone() + "1,a,one\n"], "1.csv, line 32"),
+        ([a.clone(), b.clone() + "one,a,1\n"], "process 1, 1.csv, line 32"),
         ([a.clone(), b.replace("site", "place")], "differs in its columns"),
         ([a.clone(), a.clone()], "the same rows"),
     ] {

@@ -92,7 +92,7 @@ impl LearnedMetric {
     }
 
     /// The mean squared held-out error before the first round and after each. The map is that of the
-    /// least, which the choice makes a little optimistic.
+    /// least, which the choice makes a little optimistic. Rounds that gained no more than chance would are left out.
     pub fn errors(&self) -> &[f64] {
         &self.errors
     }

@@ -26,6 +26,8 @@ const SCAN_ROWS: usize = 800;
 const POWERS: [f64; 3] = [0.5, 0.75, 1.0];
 /// A smaller gain than this share of the error is noise.
 const GAIN: f64 = 2e-3;
+/// The standard errors by which the last map must beat none. It is the best of many tries.
+const CONFIDENCE: f64 = 2.5;
 /// The rounds that may pass without a gain.
 const PATIENCE: usize = 2;
 
@@ -91,7 +93,8 @@ pub(super) fn learn<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
     }
 
     let mut slopes = rounds.slopes(&state)?;
-    let (mut errors, mut best, mut idle) = (vec![state.error], (state.clone(), slopes.clone()), 0);
+    let first = (state.clone(), slopes.clone());
+    let (mut errors, mut best, mut idle) = (vec![state.error], first.clone(), 0);
     while errors.len() <= params.rounds && idle < PATIENCE && slopes.diag().sum().is_normal() {
         state = rounds.tuned(rounds.remapped(&state, &slopes, params.shape)?)?;
         if state.error.is_infinite() {
@@ -105,6 +108,10 @@ pub(super) fn learn<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
         }
     }
 
+    if !rounds.is_surely_better(&best.0, &first.0)? {
+        best = first;
+        errors.truncate(1);
+    }
     let (State { columns, matrix, .. }, slopes) = best;
     let effects = &slopes.diag()
         * squash::apply(&columns, rounds.training.rows.view()).var_axis(Axis(0), 0.0);
@@ -226,12 +233,24 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Rounds<'_, F, K, B> {
     }
 
     fn error(&self, state: &State) -> Result<f64, RidgeError> {
+        Some(self.losses(state)?.sum())
+            .filter(|error| error.is_finite())
+            .ok_or(RidgeError::Overflow)
+    }
+
+    fn is_surely_better(&self, state: &State, rival: &State) -> Result<bool, RidgeError> {
+        // Roots, since one wild row would otherwise be all the variance.
+        let gains = self.losses(rival)?.sqrt() - self.losses(state)?.sqrt();
+        Ok(gains.sum() > CONFIDENCE * gains.std(1.0) * (gains.len() as f64).sqrt())
+    }
+
+    /// Each held-out row's part of the error.
+    fn losses(&self, state: &State) -> Result<Array1<f64>, RidgeError> {
         let data = self.held_out.under(state);
         let squares =
             (self.fit(state)?.try_predict(&data.records)? - &data.targets).mapv(F::widen).pow2();
         let weights = data.weights.mapv(f64::from);
-        let error = weights.dot(&squares).sum() / weights.sum() / squares.ncols() as f64;
-        if error.is_finite() { Ok(error) } else { Err(RidgeError::Overflow) }
+        Ok(squares.sum_axis(Axis(1)) * &weights / (weights.sum() * squares.ncols() as f64))
     }
 
     fn fit(&self, state: &State) -> Result<KernelRidge<F, K, B, Ix2>, RidgeError> {
