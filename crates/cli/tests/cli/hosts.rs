@@ -67,9 +67,10 @@ fn predictions(folder: &Folder, band: &str) -> Vec<Vec<f64>> {
 
 #[test]
 fn any_sharding_gives_the_fit_of_one_machine() {
-    // The second has more rows than the sample, so λ comes from the sums.
+    // The second has more rows than the sample, so λ comes from the sums. Both are chosen to
+    // need a sizeable λ, since a tiny one magnifies the rounding of the sums.
     for (rows, options) in
-        [(300, "--basis nystroem:20 --kernel matern32"), (32_000, "--basis fourier:32 --sigma 1")]
+        [(300, "--basis nystroem:20 --kernel matern32"), (32_000, "--basis fourier:8 --sigma 0.5")]
     {
         let table = long_wave(rows);
         let expected = alone(&table, options, "");
