@@ -31,7 +31,7 @@ pub use mercer_kernel_perceptron as perceptron;
 pub use mercer_kernel_ridge as ridge;
 pub use mercer_kernel_svm as svm;
 pub use mercer_kernels as kernels;
-pub use mercer_machine::MachineError;
+pub use mercer_machine as machine;
 #[cfg(feature = "plot")]
 pub use mercer_plot as plot;
 pub use mercer_random_features as features;

@@ -3,10 +3,11 @@
 use mercer::compose::{ClassError, Classes};
 use mercer::features::AnyBasis;
 use mercer::kernels::AnyKernel;
+use mercer::machine::MachineError;
 use mercer::ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix1, Ix2};
 use mercer::prelude::*;
 use mercer::ridge::{RidgeClassifier, RidgeError};
-use mercer::{MachineError, linfa, ndarray};
+use mercer::{linfa, ndarray};
 use serde::{Deserialize, Serialize};
 
 use crate::args::ModelName;

@@ -1,10 +1,10 @@
 use std::ops::Deref;
 
 use anyhow::{Result, bail};
-use mercer::MachineError;
 use mercer::bootstrap::{BootstrapError, Calibration, InputError, PredictEnsemble};
 use mercer::features::AnyBasis;
 use mercer::kernels::{AnyKernel, KernelError};
+use mercer::machine::MachineError;
 use mercer::ndarray::{Array1, Array2, Ix1};
 use mercer::prelude::*;
 use mercer::ridge::{RidgeEnsemble, RidgeError};

@@ -1,7 +1,6 @@
 /// Implements linfa's `Transformer` by `try_transform`, for records by value or by reference and for
 /// datasets, which keep their targets and weights: `transforms!([generics] Model)`, with the float
 /// type `F`.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! transforms {
     ([$($generics:tt)*] $model:ty) => {

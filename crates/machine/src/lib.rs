@@ -6,6 +6,10 @@ mod options;
 mod space;
 mod training;
 
+// For the expansion of `params!`.
+#[doc(hidden)]
+pub use {linfa, mercer_kernels as kernels};
+
 pub use error::MachineError;
 pub use mercer_bootstrap::{InputError, Observer, weighted_rows};
 pub use options::Options;

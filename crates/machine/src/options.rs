@@ -37,11 +37,11 @@ macro_rules! params {
     ) => {
         $(#[$doc])*
         #[derive(Debug, Clone)]
-        pub struct $params<F, K, $($label,)? B = mercer_kernels::Exact>(pub(crate) $valid<F, K, $($label,)? B>);
+        pub struct $params<F, K, $($label,)? B = $crate::kernels::Exact>(pub(crate) $valid<F, K, $($label,)? B>);
 
         #[doc = concat!("[`", stringify!($params), "`] that have been checked.")]
         #[derive(Debug, Clone)]
-        pub struct $valid<F, K, $($label,)? B = mercer_kernels::Exact> {
+        pub struct $valid<F, K, $($label,)? B = $crate::kernels::Exact> {
             pub(crate) kernel: K,
             pub(crate) basis: B,
             pub(crate) options: $crate::Options,
@@ -52,11 +52,11 @@ macro_rules! params {
         impl<F, K, $($label)?> $params<F, K, $($label)?> {
             pub(crate) fn new(kernel: K) -> Self {
                 let (options, own, float) = Default::default();
-                Self($valid { kernel, basis: mercer_kernels::Exact, options, own, float })
+                Self($valid { kernel, basis: $crate::kernels::Exact, options, own, float })
             }
         }
 
-        impl<F: mercer_kernels::Real, K, $($label,)? B> $params<F, K, $($label,)? B> {
+        impl<F: $crate::kernels::Real, K, $($label,)? B> $params<F, K, $($label,)? B> {
             $(
                 $(#[$field_doc])*
                 pub fn $field(mut self, $field: $kind) -> Self {
@@ -66,14 +66,14 @@ macro_rules! params {
             )*
 
             /// How the kernel is represented. The default is exact.
-            pub fn basis<C: mercer_kernels::Basis<F, K>>(self, basis: C) -> $params<F, K, $($label,)? C> {
+            pub fn basis<C: $crate::kernels::Basis<F, K>>(self, basis: C) -> $params<F, K, $($label,)? C> {
                 let $valid { kernel, options, own, float, .. } = self.0;
                 $params($valid { kernel, basis, options, own, float })
             }
 
             /// The most memory that the fit's large matrices may take. The default is three
             /// quarters of what is free.
-            pub fn memory(mut self, budget: mercer_kernels::Budget) -> Self {
+            pub fn memory(mut self, budget: $crate::kernels::Budget) -> Self {
                 self.0.options.budget = budget;
                 self
             }
@@ -85,7 +85,7 @@ macro_rules! params {
             }
         }
 
-        impl<F: mercer_kernels::Real, K: mercer_kernels::Kernel<F>, $($label,)? B> linfa::ParamGuard for $params<F, K, $($label,)? B> {
+        impl<F: $crate::kernels::Real, K: $crate::kernels::Kernel<F>, $($label,)? B> $crate::linfa::ParamGuard for $params<F, K, $($label,)? B> {
             type Checked = $valid<F, K, $($label,)? B>;
             type Error = $crate::MachineError;
 

@@ -73,20 +73,22 @@ pub fn points<F: Real>(
 
 /// Every built-in kernel that is positive semidefinite on any real rows, with random parameters.
 pub fn catalogue() -> impl Strategy<Value = AnyKernel> {
-    (0..11, 0.3..3.0, 0.3..3.0, 0..3_u32).prop_map(|(kind, scale, other, order)| match kind {
-        0 => Rbf::with_sigma(scale).into(),
-        1 => Laplacian::with_sigma(scale).into(),
-        2 | 3 => {
-            [Matern::one_half, Matern::three_halves, Matern::five_halves][order as usize](scale)
-                .into()
-        }
-        4 => RationalQuadratic::with_sigma(scale).with_alpha(other).into(),
-        5 => Periodic::with_period(other).with_sigma(scale).into(),
-        6 => Wendland::with_radius(3.0 * scale).with_smoothness(order).into(),
-        7 => Linear::new().into(),
-        8 => Polynomial::up_to_degree(order + 1).with_gamma(scale / 3.0).into(),
-        9 => Cosine.into(),
-        _ => Constant::new(scale).into(),
+    let parameters = (any::<sample::Index>(), 0.3..3.0, 0.3..3.0, 0..3_u32);
+    parameters.prop_map(|(kind, scale, other, order)| {
+        let matern = [Matern::one_half, Matern::three_halves, Matern::five_halves][order as usize];
+        let kernels = [
+            AnyKernel::from(Rbf::with_sigma(scale)),
+            Laplacian::with_sigma(scale).into(),
+            matern(scale).into(),
+            RationalQuadratic::with_sigma(scale).with_alpha(other).into(),
+            Periodic::with_period(other).with_sigma(scale).into(),
+            Wendland::with_radius(3.0 * scale).with_smoothness(order).into(),
+            Linear::new().into(),
+            Polynomial::up_to_degree(order + 1).with_gamma(scale / 3.0).into(),
+            Cosine.into(),
+            Constant::new(scale).into(),
+        ];
+        kind.get(&kernels).clone()
     })
 }
 
