@@ -200,7 +200,7 @@ RACES = [
             f"SVM fit + predict, {name}",
             "classifiers.svm",
             data,
-            replace(settings, repeats=1 if peer != "intelex" else settings.repeats),
+            replace(settings, repeats=settings.repeats if peer == "intelex" or data is usps else 1),
             check=ERROR,
             peer=peer,
             peer_job=job,

@@ -85,4 +85,5 @@ class Limits:
             rate, limit, unit = BYTES[job](size) / seconds, self.fresh_bytes, "GB/s"
         else:
             rate, limit, unit = OPERATIONS[job](size) / seconds, self.operations, "Gflop/s"
-        return f"{rate / 1e9:,.{1 if rate < 1e10 else 0}f} {unit}, {rate / limit:.0%}"
+        decimals = (rate < 1e9) + (rate < 1e10)
+        return f"{rate / 1e9:,.{decimals}f} {unit}, {rate / limit:.0%}"

@@ -9,16 +9,25 @@ use mercer_linalg::{Aligned, simd};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
+use crate::dual::Dual;
+
 const SIDE: usize = 240;
 /// A larger cache costs as much in page faults as it saves.
 const MOST_BYTES: u64 = 2 << 30;
 const FEWEST_ROWS: usize = 8;
 
 pub(crate) struct Cache<'a, F> {
+    kernel: &'a dyn Kernel<F>,
+    points: ArrayView2<'a, F>,
+    segments: Vec<Segment<F>>,
+}
+
+/// The part of a [`Cache`] that one problem uses.
+pub(crate) struct Share<'a, F> {
     pub(crate) kernel: &'a dyn Kernel<F>,
     /// The record of each case.
     pub(crate) points: ArrayView2<'a, F>,
-    segments: Vec<Segment<F>>,
+    segments: Vec<&'a mut Segment<F>>,
 }
 
 /// The kernel between some cases and a run of them.
@@ -62,10 +71,39 @@ impl<'a, F: Real> Cache<'a, F> {
         })
     }
 
-    /// Adds Σ amount · k(case, ·) over `terms`, whose cases differ, to `out` on one segment.
-    pub(crate) fn add_rows(&mut self, segment: usize, terms: &[(usize, f64)], out: &mut [f64]) {
-        let (kernel, points, Segment { cases, slots, values }) =
-            (self.kernel, self.points, &mut self.segments[segment]);
+    /// A share for each of these problems, no two of which have a segment in common.
+    pub(crate) fn share(&mut self, duals: &[Dual]) -> Vec<Share<'_, F>> {
+        let mut free = Vec::from_iter(self.segments.iter_mut().map(Some));
+        let mut take = |&segment: &usize| free[segment].take().expect("the problems are disjoint");
+        let share = |dual: &Dual| Share {
+            kernel: self.kernel,
+            points: self.points.view(),
+            segments: dual.segments.iter().map(&mut take).collect(),
+        };
+        duals.iter().map(share).collect()
+    }
+}
+
+impl<F: Real> Share<'_, F> {
+    /// Sets `out` to Σ amount · k(case, ·) over `terms`, whose cases differ, on the share's segments.
+    pub(crate) fn sum_rows(&mut self, terms: &[(usize, f64)], out: &mut [f64]) {
+        for segment in &mut self.segments {
+            let out = &mut out[segment.cases.clone()];
+            out.fill(0.0);
+            segment.add_rows(self.kernel, self.points, terms, out);
+        }
+    }
+}
+
+impl<F: Real> Segment<F> {
+    fn add_rows(
+        &mut self,
+        kernel: &dyn Kernel<F>,
+        points: ArrayView2<F>,
+        terms: &[(usize, f64)],
+        out: &mut [f64],
+    ) {
+        let Self { cases, slots, values } = self;
         let width = cases.len().min(SIDE);
         for terms in terms.chunks(slots.cap().get()) {
             terms.iter().for_each(|(case, _)| _ = slots.promote(case));
@@ -87,11 +125,8 @@ impl<'a, F: Real> Cache<'a, F> {
             let missing = points::select(points, &missing);
             let height = missing.nrows().div_ceil(missing.nrows().div_ceil(SIDE).max(1)).max(1);
 
-            let strips = values
-                .outer_iter_mut()
-                .into_par_iter()
-                .zip(out[cases.clone()].par_chunks_mut(width))
-                .enumerate();
+            let strips =
+                values.outer_iter_mut().into_par_iter().zip(out.par_chunks_mut(width)).enumerate();
             strips.for_each_init(
                 || Aligned::new(height * width),
                 |scratch, (strip, (values, out))| {

@@ -83,20 +83,23 @@ where
             (classes.problems(), (own.c, own.intercept, own.tolerance));
         let dual = |problem: usize| {
             let sign = |class| problems[problem].sign(class);
-            let segments = Vec::from_iter(
-                segments.iter().cloned().enumerate().filter(|(class, _)| sign(*class) != 0.0),
-            );
+            let classes = Vec::from_iter((0..segments.len()).filter(|&class| sign(class) != 0.0));
             let variable = |class, case: usize| {
                 Variable::new(case, sign(class), sign(class) * c * cases[case].weight)
             };
-            let variables = segments
+            let variables = classes
                 .iter()
-                .flat_map(|(class, run)| run.clone().map(|case| variable(*class, case)))
+                .flat_map(|&class| segments[class].clone().map(move |case| variable(class, case)))
                 .collect();
-            Dual { variables, segments, has_intercept, tolerance }
+            Dual { variables, segments: classes, has_intercept, tolerance }
         };
+        // As in a round-robin tournament, pairs with the same sum have no class in common.
+        let mut rounds = vec![Vec::new(); segments.len()];
+        for (number, pair) in problems.iter().enumerate() {
+            rounds[(pair.positive + pair.negative.unwrap_or(0)) % segments.len()].push(number);
+        }
         let (function, support) =
-            solve(training, &cases, &segments, (problems.len(), dual), &self.options)?;
+            solve(training, &cases, &segments, (&rounds, dual), &self.options)?;
         Ok(KernelSvm { classes, function, support })
     }
 }

@@ -6,8 +6,6 @@
 //! Its gradient in βₜ is targetₜ - f(xₜ). At the optimum that is at most b where βₜ can rise, and at
 //! least b where it can fall.
 
-use std::ops::Range;
-
 /// Rows with one record and one target, which act as one row of their total weight.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Case {
@@ -46,8 +44,8 @@ impl Variable {
 
 pub(crate) struct Dual {
     pub(crate) variables: Vec<Variable>,
-    /// The runs of cases that the variables belong to, each with its number.
-    pub(crate) segments: Vec<(usize, Range<usize>)>,
+    /// The numbers of the runs of cases that the variables belong to.
+    pub(crate) segments: Vec<usize>,
     pub(crate) has_intercept: bool,
     pub(crate) tolerance: f64,
 }

@@ -93,12 +93,12 @@ where
         let all = 0..cases.len();
         let dual = |_| Dual {
             variables: cases.iter().enumerate().flat_map(pair).collect(),
-            segments: vec![(0, all.clone())],
+            segments: vec![0],
             has_intercept: intercept,
             tolerance: tolerance * spread,
         };
         let (mut function, support) =
-            solve(training, &cases, std::slice::from_ref(&all), (1, dual), &self.options)?;
+            solve(training, &cases, std::slice::from_ref(&all), (&[vec![0]], dual), &self.options)?;
         function.intercept += F::cast(offset);
         Ok(KernelSvr { function, support })
     }

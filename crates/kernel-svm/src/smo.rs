@@ -6,16 +6,18 @@ use mercer_linalg::simd;
 use mercer_machine::{MachineError, Options};
 use ndarray::Array2;
 
-use crate::cache::Cache;
+use crate::cache::Share;
 use crate::dual::{Dual, Variable};
 
 const WORKING_SET: usize = 512;
+/// Up to this many variables, a full set's own Gram matrix costs more than the rounds that it saves.
+const FEW_VARIABLES: usize = 4000;
 /// A working set is left once its own gap has fallen to this share.
 const PROGRESS: f64 = 0.1;
 
 pub(crate) fn solve<F: Real>(
     dual: &mut Dual,
-    cache: &mut Cache<F>,
+    cache: &mut Share<F>,
     options: &Options,
 ) -> Result<(), MachineError> {
     let (mut newest, mut steps, most_steps) =
@@ -53,10 +55,7 @@ pub(crate) fn solve<F: Real>(
                 .chunk_by(|a, b| a.0 == b.0)
                 .map(|same| (same[0].0, same.iter().map(|term| term.1).sum())),
         );
-        for (segment, cases) in &dual.segments {
-            change[cases.clone()].fill(0.0);
-            cache.add_rows(*segment, &terms, &mut change);
-        }
+        cache.sum_rows(&terms, &mut change);
         dual.variables.iter_mut().for_each(|v| v.gradient -= change[v.case]);
         if terms.is_empty()
             || steps > most_steps
@@ -75,7 +74,8 @@ fn worst_violators(dual: &Dual, kept: &[usize]) -> Vec<usize> {
     if is_taken.len() <= WORKING_SET {
         return (0..is_taken.len()).filter(|&t| !is_taken[t]).collect();
     }
-    let mut chosen = Vec::new();
+    let (mut chosen, quota) =
+        (Vec::new(), WORKING_SET / if is_taken.len() <= FEW_VARIABLES { 8 } else { 4 });
     for (sign, can_move) in
         [(-1.0, Variable::can_rise as fn(&Variable) -> bool), (1.0, Variable::can_fall)]
     {
@@ -84,14 +84,10 @@ fn worst_violators(dual: &Dual, kept: &[usize]) -> Vec<usize> {
         let mut keen = Vec::from_iter(
             free.map(|(t, v)| (sign * v.gradient, (t as u32).wrapping_mul(0x9e37_79b9), t)),
         );
-        if keen.len() > WORKING_SET / 4 {
-            keen.select_nth_unstable_by(WORKING_SET / 4, |a, b| {
-                a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
-            });
+        if keen.len() > quota {
+            keen.select_nth_unstable_by(quota, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         }
-        chosen.extend(
-            keen.iter().take(WORKING_SET / 4).map(|&(.., t)| t).inspect(|&t| is_taken[t] = true),
-        );
+        chosen.extend(keen.iter().take(quota).map(|&(.., t)| t).inspect(|&t| is_taken[t] = true));
     }
     chosen
 }

@@ -13,14 +13,15 @@ use crate::{coordinate, smo};
 /// The functions, one per problem, and the dataset's rows that are support vectors of any.
 type Solved<F, B> = (Combination<F, B>, Vec<usize>);
 
-/// Solves each of so many `problems` over the same cases.
+/// Solves numbered problems over the same cases. Those of a round share no segment, and run at once.
 pub(crate) fn solve<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
     training: Training<F, K, B>,
     cases: &[Case],
     segments: &[Range<usize>],
-    (problems, dual): (usize, impl Fn(usize) -> Dual + Sync),
+    (rounds, dual): (&[Vec<usize>], impl Fn(usize) -> Dual + Sync),
     options: &Options,
 ) -> Result<Solved<F, B::Fitted>, MachineError> {
+    let problems = rounds.iter().map(Vec::len).sum();
     let mut solution: Array2<f64> = options.budget.zeros(training.fitted.size(), problems)?;
     let (mut intercept, mut support) = (Array1::zeros(problems), BTreeSet::new());
     let outcome = |dual: Dual| {
@@ -34,12 +35,15 @@ pub(crate) fn solve<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
                 &Vec::from_iter(cases.iter().map(|case| case.site)),
             );
             let mut cache = Cache::new(kernel, at.view(), segments, options.budget)?;
-            for problem in 0..problems {
-                let mut dual = dual(problem);
-                smo::solve(&mut dual, &mut cache, options)?;
-                let (offset, betas) = outcome(dual);
-                betas.into_iter().for_each(|(site, beta)| solution[[site, problem]] += beta);
-                intercept[problem] = offset;
+            for round in rounds {
+                let mut duals = Vec::from_iter(round.iter().map(|&problem| dual(problem)));
+                (cache.share(&duals).into_par_iter().zip(&mut duals))
+                    .try_for_each(|(mut share, dual)| smo::solve(dual, &mut share, options))?;
+                for (&problem, (offset, betas)) in round.iter().zip(duals.into_iter().map(outcome))
+                {
+                    betas.into_iter().for_each(|(site, beta)| solution[[site, problem]] += beta);
+                    intercept[problem] = offset;
+                }
             }
             support.extend(
                 (0..solution.nrows())

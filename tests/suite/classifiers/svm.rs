@@ -95,18 +95,18 @@ fn a_class_with_no_weight_is_absent() {
 
 #[test]
 fn many_classes_are_each_pair_fitted_alone() {
+    // With five, some pairs are solved at once.
     let (data, params) =
-        (bands(900, 2, 3, 0.5, 1), KernelSvm::params(Rbf::default()).tolerance(1e-8));
+        (bands(1500, 2, 5, 0.5, 1), KernelSvm::params(Rbf::default()).tolerance(1e-8));
     let all = params.fit(&data).unwrap().margins(data.records.view()).unwrap();
-    for (problem, absent) in [2, 1, 0].into_iter().enumerate() {
-        let pair = params
-            .clone()
-            .class_weights(ClassWeights::Given(vec![(absent, 0.0)]))
-            .fit(&data)
-            .unwrap();
+    let pairs = (0..5).flat_map(|later| (0..later).map(move |earlier| [earlier, later]));
+    for (problem, pair) in pairs.enumerate() {
+        let absent = (0..5).filter(|class| !pair.contains(class)).map(|class| (class, 0.0));
+        let alone =
+            params.clone().class_weights(ClassWeights::Given(absent.collect())).fit(&data).unwrap();
         assert_close(
             &all.column(problem),
-            &pair.margins(data.records.view()).unwrap().column(0),
+            &alone.margins(data.records.view()).unwrap().column(0),
             1e-5,
         );
     }
