@@ -100,6 +100,17 @@ impl<F: Real> Cholesky<F> {
         substitute_backward(&self.upper.strips(), rhs);
     }
 
+    /// The natural logarithm of the determinant of A.
+    pub fn log_determinant(&self) -> f64 {
+        let mut sum = 0.0;
+        for strip in self.upper.strips() {
+            for pivot in strip[0].diag() {
+                sum += pivot.widen().ln();
+            }
+        }
+        2.0 * sum
+    }
+
     /// The diagonal of A⁻¹, in another n³/3 operations and without forming the inverse.
     pub fn inverse_diagonal(&self) -> Array1<F> {
         let strips = self.upper.strips();
