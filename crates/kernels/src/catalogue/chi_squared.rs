@@ -42,6 +42,11 @@ impl ChiSquared {
     pub fn with_gamma(gamma: f64) -> Self {
         Self::with_sigma(gamma.recip())
     }
+
+    /// The bandwidth σ.
+    pub fn sigma(&self) -> f64 {
+        self.sigma
+    }
 }
 
 /// One column's part of the χ² distance.

@@ -31,6 +31,11 @@ impl Constant {
     pub fn new(value: f64) -> Self {
         Self(value)
     }
+
+    /// The value c that the kernel has everywhere.
+    pub fn value(&self) -> f64 {
+        self.0
+    }
 }
 
 impl<F: Real> Kernel<F> for Constant {

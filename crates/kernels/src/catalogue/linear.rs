@@ -41,6 +41,18 @@ impl Linear {
         Self::default()
     }
 
+    /// The kernel (x - o)·(x' - o), about the origin o.
+    pub fn with_origin(origin: Array1<f64>) -> Self {
+        Self {
+            origin: Some(origin),
+        }
+    }
+
+    /// The origin, if it was moved.
+    pub fn origin(&self) -> Option<ArrayView1<'_, f64>> {
+        self.origin.as_ref().map(Array1::view)
+    }
+
     fn relative_to_origin<'a, F: Real>(&self, points: ArrayView2<'a, F>) -> CowArray<'a, F, Ix2> {
         match &self.origin {
             Some(origin) => (&points - &origin.mapv(F::cast)).into(),
@@ -92,9 +104,7 @@ impl<F: Real> Kernel<F> for Linear {
     }
 
     fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
-        Some(Self {
-            origin: Some(points::mean(points)),
-        })
+        Some(Self::with_origin(points::mean(points)))
     }
 }
 

@@ -62,6 +62,14 @@ impl Rbf {
             Width::Gamma(gamma) => gamma,
         }
     }
+
+    /// γ, if the bandwidth was given in that form.
+    pub(crate) fn given_gamma(&self) -> Option<f64> {
+        match self.0 {
+            Width::Sigma(_) => None,
+            Width::Gamma(gamma) => Some(gamma),
+        }
+    }
 }
 
 impl Default for Rbf {

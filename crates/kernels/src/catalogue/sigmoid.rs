@@ -42,6 +42,16 @@ impl Sigmoid {
     pub fn with_offset(self, offset: f64) -> Self {
         Self { offset, ..self }
     }
+
+    /// The factor γ on x·x'.
+    pub fn gamma(&self) -> f64 {
+        self.gamma
+    }
+
+    /// The offset c.
+    pub fn offset(&self) -> f64 {
+        self.offset
+    }
 }
 
 impl Default for Sigmoid {
