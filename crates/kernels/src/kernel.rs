@@ -5,6 +5,8 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2};
 
 use crate::error::KernelError;
 use crate::monomials::Monomials;
+use crate::parametric::definition::Parametric;
+use crate::prepared::{Prepared, Side};
 
 /// A symmetric similarity k(x, x') between two rows.
 ///
@@ -85,6 +87,43 @@ pub trait Kernel<F: Real>: Send + Sync {
     {
         None
     }
+
+    /// This kernel as a [`Parametric`] one, if it implements that trait. The macro
+    /// [`parametric!`](crate::parametric!) writes this method and the next.
+    fn as_parametric(&self) -> Option<&dyn Parametric<F>> {
+        None
+    }
+
+    /// This kernel as a [`Parametric`] one whose parameters can be set, if it implements that trait.
+    fn as_parametric_mut(&mut self) -> Option<&mut dyn Parametric<F>> {
+        None
+    }
+
+    /// Does the work that depends on one row alone, for [`prepared_block`](Self::prepared_block).
+    #[doc(hidden)]
+    fn prepare(&self, _points: ArrayView2<F>) -> Prepared<F> {
+        Prepared::unchanged()
+    }
+
+    /// [`block`](Self::block) on rows that [`prepare`](Self::prepare) gave.
+    #[doc(hidden)]
+    fn prepared_block(&self, x: &mut Side<F>, y: &mut Side<F>, out: ArrayViewMut2<F>) {
+        self.block(x.take(), y.take(), out);
+    }
+}
+
+/// Fills a block by preparing its rows, for a kernel that overrides `prepared_block`.
+pub(crate) fn prepare_and_fill<F: Real>(
+    kernel: &impl Kernel<F>,
+    x: ArrayView2<F>,
+    y: ArrayView2<F>,
+    out: ArrayViewMut2<F>,
+) {
+    kernel.prepared_block(
+        &mut kernel.prepare(x).side(x.view(), 0..x.nrows()),
+        &mut kernel.prepare(y).side(y.view(), 0..y.nrows()),
+        out,
+    );
 }
 
 /// A distance between points.
@@ -109,10 +148,10 @@ where
 /// Inside an `impl Kernel<F>`, writes the named methods as calls to another kernel.
 ///
 /// For example, `forward!(self => self.kernel; is_psd, metric);`. The word `all` names every method
-/// but the two that return `Self`. Each rule that starts with `@` writes one method.
+/// but those that return `Self` or a `Parametric`. Each rule that starts with `@` writes one method.
 macro_rules! forward {
     ($this:ident => $inner:expr; all) => {
-        forward!($this => $inner; eval, block, check, is_psd, check_points, coordinates, metric, bandwidth, monomials);
+        forward!($this => $inner; eval, block, prepare, prepared_block, check, is_psd, check_points, coordinates, metric, bandwidth, monomials);
     };
     ($this:ident => $inner:expr; $($method:ident),+) => {
         $(forward!(@$method $this $inner);)+
@@ -125,6 +164,21 @@ macro_rules! forward {
     (@block $this:ident $inner:expr) => {
         fn block(&$this, x: ndarray::ArrayView2<F>, y: ndarray::ArrayView2<F>, out: ndarray::ArrayViewMut2<F>) {
             $inner.block(x, y, out);
+        }
+    };
+    (@prepare $this:ident $inner:expr) => {
+        fn prepare(&$this, points: ndarray::ArrayView2<F>) -> $crate::prepared::Prepared<F> {
+            $inner.prepare(points)
+        }
+    };
+    (@prepared_block $this:ident $inner:expr) => {
+        fn prepared_block(
+            &$this,
+            x: &mut $crate::prepared::Side<F>,
+            y: &mut $crate::prepared::Side<F>,
+            out: ndarray::ArrayViewMut2<F>,
+        ) {
+            $inner.prepared_block(x, y, out);
         }
     };
     (@check $this:ident $inner:expr) => {

@@ -42,8 +42,10 @@ mod kernel;
 mod monomials;
 mod neighbors;
 mod parameters;
+pub mod parametric;
 #[doc(hidden)]
 pub mod points;
+mod prepared;
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -53,6 +55,8 @@ pub use algebra::mapped::{InputMap, Mapped};
 pub use algebra::operators::Algebra;
 pub use algebra::pair::{Product, Sum};
 pub use algebra::pointwise::{Normalised, Power, Scaled};
+pub use algebra::warp::{Ends, Warp};
+pub use algebra::warped::Warped;
 pub use bandwidth::{BandwidthRange, median_distance};
 pub use basis::choice::Basis;
 pub use basis::combination::Combination;
@@ -75,6 +79,7 @@ pub use monomials::Monomials;
 pub use neighbors::affinity::{Affinity, Threshold, sparse_gram};
 pub use neighbors::index::NeighbourIndex;
 pub use neighbors::neighborhood::{Neighbor, Neighborhood};
+pub use parametric::Parametric;
 
 // A glob, so that the catalogue's own list is the only one.
 pub use catalogue::*;
@@ -94,4 +99,5 @@ pub use {
     basis::pivot_features::PivotFeatures,
     error::require_sound,
     feature_count::check_feature_count,
+    prepared::{Prepared, Side},
 };

@@ -1,7 +1,8 @@
-//! Checks of the parameters that several kernels share.
+//! Checks and starting values of the parameters that several kernels share.
 
 use mercer_core::CoreError;
 use mercer_linalg::Real;
+use ndarray::ArrayView2;
 
 use crate::error::KernelError;
 
@@ -39,4 +40,10 @@ pub(crate) fn check_affine<F: Real>(gamma: f64, offset: f64) -> Result<(), Kerne
     check_positive::<F>("gamma", gamma, gamma)?;
     CoreError::require(F::cast(offset).is_finite(), "offset", offset, "finite")?;
     Ok(())
+}
+
+/// The γ for which γ x·x is 1 on average over the points, unless they are all 0.
+pub(crate) fn suggested_gamma<F: Real>(points: ArrayView2<F>) -> Option<f64> {
+    let squares = points.fold(0.0, |sum, x| sum + x.widen().powi(2));
+    Some(points.nrows() as f64 / squares).filter(|gamma| gamma.is_normal())
 }

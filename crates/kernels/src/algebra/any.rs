@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::algebra::mapped::Mapped;
 use crate::algebra::pair::{Product, Sum};
 use crate::algebra::pointwise::{Normalised, Power, Scaled};
+use crate::algebra::warped::Warped;
 use crate::error::KernelError;
 use crate::kernel::{Kernel, forward};
+use crate::parametric::{Contraction, Parameter, Parametric, Values, Wanted};
 
 /// Defines the enum, the conversions from each built-in kernel, and the macro `with_inner`.
 macro_rules! define_any_kernel {
@@ -37,6 +39,8 @@ macro_rules! define_any_kernel {
             Product(Box<Product<Self, Self>>),
             /// The sum of two kernels.
             Sum(Box<Sum<Self, Self>>),
+            /// A kernel applied after a warp of each column.
+            Warped(Box<Warped<Self>>),
             $(
                 #[doc = concat!("The built-in `", stringify!($later_kernel), "` kernel.")]
                 $later_kernel(crate::catalogue::$later_kernel),
@@ -53,16 +57,18 @@ macro_rules! define_any_kernel {
         })*
 
         /// Evaluates `$result` with `$inner` bound to the kernel inside, whatever its type.
+        /// `$unbox` is `as_ref` or `as_mut`.
         macro_rules! with_inner {
-            ($any:expr, $inner:ident => $result:expr) => {
+            ($any:expr, $unbox:ident, $inner:ident => $result:expr) => {
                 match $any {
                     $(AnyKernel::$kernel($inner) => $result,)*
-                    AnyKernel::Mapped(boxed) => { let $inner = &**boxed; $result }
-                    AnyKernel::Normalised(boxed) => { let $inner = &**boxed; $result }
-                    AnyKernel::Power(boxed) => { let $inner = &**boxed; $result }
-                    AnyKernel::Scaled(boxed) => { let $inner = &**boxed; $result }
-                    AnyKernel::Product(boxed) => { let $inner = &**boxed; $result }
-                    AnyKernel::Sum(boxed) => { let $inner = &**boxed; $result }
+                    AnyKernel::Mapped(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Normalised(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Power(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Scaled(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Product(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Sum(boxed) => { let $inner = boxed.$unbox(); $result }
+                    AnyKernel::Warped(boxed) => { let $inner = boxed.$unbox(); $result }
                 }
             };
         }
@@ -75,6 +81,15 @@ impl<K: Into<Self>> From<Mapped<K>> for AnyKernel {
         Self::Mapped(Box::new(Mapped {
             kernel: mapped.kernel.into(),
             map: mapped.map,
+        }))
+    }
+}
+
+impl<K: Into<Self>> From<Warped<K>> for AnyKernel {
+    fn from(warped: Warped<K>) -> Self {
+        Self::Warped(Box::new(Warped {
+            kernel: warped.kernel.into(),
+            warps: warped.warps,
         }))
     }
 }
@@ -119,7 +134,7 @@ impl<A: Into<Self>, B: Into<Self>> From<Sum<A, B>> for AnyKernel {
 
 impl AnyKernel {
     fn inner<F: Real>(&self) -> &dyn Kernel<F> {
-        with_inner!(self, kernel => kernel)
+        with_inner!(self, as_ref, kernel => kernel)
     }
 
     /// Checks every part, and stops before the nesting could overflow the stack or take for ever.
@@ -154,24 +169,53 @@ impl AnyKernel {
                 sum.0.check_within::<F>(inside)?;
                 sum.1.check_within::<F>(inside)
             }
+            Self::Warped(warped) => {
+                warped.check_warps::<F>()?;
+                warped.kernel.check_within::<F>(inside)
+            }
             built_in => built_in.inner::<F>().check(),
         }
     }
 }
 
 impl<F: Real> Kernel<F> for AnyKernel {
-    forward!(self => self.inner::<F>(); eval, block, is_psd, check_points, coordinates, metric, bandwidth, monomials);
+    crate::parametric!(F);
+
+    forward!(self => self.inner::<F>(); eval, block, prepare, prepared_block, is_psd, check_points, coordinates, metric, bandwidth, monomials);
 
     fn check(&self) -> Result<(), KernelError> {
         self.check_within::<F>(Nesting::default())
     }
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
-        with_inner!(self, kernel => Kernel::<F>::with_bandwidth(kernel, sigma).map(Self::from))
+        with_inner!(self, as_ref, kernel => Kernel::<F>::with_bandwidth(kernel, sigma).map(Self::from))
     }
 
     fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
-        with_inner!(self, kernel => kernel.centred_on(points).map(Self::from))
+        with_inner!(self, as_ref, kernel => kernel.centred_on(points).map(Self::from))
+    }
+}
+
+impl<F: Real> Parametric<F> for AnyKernel {
+    fn parameters(&self) -> Vec<Parameter> {
+        with_inner!(self, as_ref, kernel => Parametric::<F>::parameters(kernel))
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        with_inner!(self, as_mut, kernel => Parametric::<F>::set_parameters(kernel, values));
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        with_inner!(self, as_ref, kernel => kernel.contract(points, weights, wanted))
+    }
+
+    fn suggestions(&self, points: ArrayView2<F>) -> Option<Vec<Option<f64>>> {
+        with_inner!(self, as_ref, kernel => kernel.suggestions(points))
     }
 }
 

@@ -5,6 +5,7 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::{Kernel, forward};
+use crate::parametric::Parametric;
 
 /// Wraps a closure, or a kernel of your own, so that it has `+`, `*` and the methods of
 /// [`Algebra`](crate::Algebra).
@@ -13,6 +14,14 @@ pub struct Custom<K>(pub K);
 
 impl<F: Real, K: Kernel<F>> Kernel<F> for Custom<K> {
     forward!(self => self.0; all);
+
+    fn as_parametric(&self) -> Option<&dyn Parametric<F>> {
+        self.0.as_parametric()
+    }
+
+    fn as_parametric_mut(&mut self) -> Option<&mut dyn Parametric<F>> {
+        self.0.as_parametric_mut()
+    }
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         self.0.with_bandwidth(sigma).map(Self)

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::KernelError;
 use crate::kernel::{Kernel, forward};
 use crate::parameters::check_positive;
+use crate::prepared::Prepared;
 
 /// A kernel applied after a linear map of its input, from the methods of
 /// [`Algebra`](crate::Algebra).
@@ -55,14 +56,14 @@ impl InputMap {
 
     /// The transposed map, which takes rows such as gradients back to the data's `columns`.
     #[doc(hidden)]
-    pub fn apply_transposed(&self, rows: ArrayView2<f64>, columns: usize) -> Array2<f64> {
+    pub fn apply_transposed<F: Real>(&self, rows: ArrayView2<F>, columns: usize) -> Array2<F> {
         match self {
             Self::LengthScales(_) => self.apply(rows),
-            Self::Matrix(matrix) => simd::product_by_rows(rows, matrix.t()),
+            Self::Matrix(matrix) => simd::product_by_rows(rows, matrix.mapv(F::cast).t()),
             Self::Columns(chosen) => {
                 let mut spread = Array2::zeros((rows.nrows(), columns));
                 for (&column, values) in chosen.iter().zip(rows.columns()) {
-                    spread.column_mut(column).scaled_add(1.0, &values);
+                    spread.column_mut(column).scaled_add(F::one(), &values);
                 }
                 spread
             }
@@ -110,6 +111,8 @@ impl InputMap {
 }
 
 impl<F: Real, K: Kernel<F>> Kernel<F> for Mapped<K> {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let both = self.map.apply(ndarray::stack![Axis(0), x, y].view());
         self.kernel.eval(both.row(0), both.row(1))
@@ -119,6 +122,11 @@ impl<F: Real, K: Kernel<F>> Kernel<F> for Mapped<K> {
         let x = self.map.apply(x);
         let y = self.map.apply(y);
         self.kernel.block(x.view(), y.view(), out);
+    }
+
+    fn prepare(&self, points: ArrayView2<F>) -> Prepared<F> {
+        let image = self.map.apply(points);
+        self.kernel.prepare(image.view()).of_image(image)
     }
 
     fn check(&self) -> Result<(), KernelError> {
@@ -141,7 +149,7 @@ impl<F: Real, K: Kernel<F>> Kernel<F> for Mapped<K> {
         self.kernel.coordinates(image.view()).into_owned().into()
     }
 
-    forward!(self => self.kernel; is_psd, metric, bandwidth);
+    forward!(self => self.kernel; prepared_block, is_psd, metric, bandwidth);
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self {

@@ -11,6 +11,8 @@ use crate::algebra::custom::Custom;
 use crate::algebra::mapped::{InputMap, Mapped};
 use crate::algebra::pair::{Product, Sum};
 use crate::algebra::pointwise::{Normalised, Power, Scaled};
+use crate::algebra::warp::Warp;
+use crate::algebra::warped::Warped;
 
 /// The operations on a kernel, besides `a + b`, `a * b` and `2.0 * a`.
 ///
@@ -62,6 +64,14 @@ pub trait Algebra: Sized {
             map: InputMap::Columns(columns.into_iter().collect()),
         }
     }
+
+    /// Passes each column through its own increasing [`Warp`] before the kernel is applied.
+    fn warped(self, warps: impl IntoIterator<Item = Warp>) -> Warped<Self> {
+        Warped {
+            kernel: self,
+            warps: warps.into_iter().collect(),
+        }
+    }
 }
 
 /// Implements [`Algebra`], `+` and `*` for a type, given its generic parameters in brackets.
@@ -111,6 +121,7 @@ operators!([K] Mapped<K>);
 operators!([K] Normalised<K>);
 operators!([K] Power<K>);
 operators!([K] Scaled<K>);
+operators!([K] Warped<K>);
 operators!([A, B] Product<A, B>);
 operators!([A, B] Sum<A, B>);
 

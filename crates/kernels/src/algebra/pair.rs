@@ -5,17 +5,18 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
 use crate::error::KernelError;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, prepare_and_fill};
+use crate::prepared::{Prepared, Side};
 
 /// The sum of two kernels, which `a + b` makes.
 ///
-/// Its bandwidth is that of the first part that has one. Tuning keeps the other in proportion.
+/// Its bandwidth is that of the first part that has one. `with_bandwidth` keeps the other in proportion.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Sum<A, B>(pub A, pub B);
 
 /// The product of two kernels, which `a * b` makes.
 ///
-/// Its bandwidth is that of the first part that has one. Tuning keeps the other in proportion.
+/// Its bandwidth is that of the first part that has one. `with_bandwidth` keeps the other in proportion.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Product<A, B>(pub A, pub B);
 
@@ -26,11 +27,21 @@ macro_rules! pair {
             self.0.eval(x, y) $operator self.1.eval(x, y)
         }
 
-        fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
+        crate::parametric!(F);
+
+        fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+            prepare_and_fill(self, x, y, out);
+        }
+
+        fn prepare(&self, points: ArrayView2<F>) -> Prepared<F> {
+            self.0.prepare(points).followed_by(self.1.prepare(points))
+        }
+
+        fn prepared_block(&self, x: &mut Side<F>, y: &mut Side<F>, mut out: ArrayViewMut2<F>) {
             let mut space = Aligned::new(out.len());
             let mut second = space.matrix(out.nrows(), out.ncols());
-            self.0.block(x, y, out.view_mut());
-            self.1.block(x, y, second.view_mut());
+            self.0.prepared_block(x, y, out.view_mut());
+            self.1.prepared_block(x, y, second.view_mut());
             out.zip_mut_with(&second, |first, &second| *first = second $operator *first);
         }
 

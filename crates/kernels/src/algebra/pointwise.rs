@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::KernelError;
 use crate::gram::matrices::diagonal;
-use crate::kernel::{Kernel, forward};
+use crate::kernel::{Kernel, forward, prepare_and_fill};
 use crate::parameters::{MAX_EXPONENT, check_positive};
+use crate::prepared::Side;
 
 /// A kernel times a positive number, which `2.0 * kernel` makes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -26,12 +27,18 @@ impl<K> Scaled<K> {
 }
 
 impl<F: Real, K: Kernel<F>> Kernel<F> for Scaled<K> {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         F::cast(self.factor) * self.kernel.eval(x, y)
     }
 
-    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
-        self.kernel.block(x, y, out.view_mut());
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        prepare_and_fill(self, x, y, out);
+    }
+
+    fn prepared_block(&self, x: &mut Side<F>, y: &mut Side<F>, mut out: ArrayViewMut2<F>) {
+        self.kernel.prepared_block(x, y, out.view_mut());
         out *= F::cast(self.factor);
     }
 
@@ -40,7 +47,7 @@ impl<F: Real, K: Kernel<F>> Kernel<F> for Scaled<K> {
         self.kernel.check()
     }
 
-    forward!(self => self.kernel; is_psd, check_points, coordinates, metric, bandwidth);
+    forward!(self => self.kernel; prepare, is_psd, check_points, coordinates, metric, bandwidth);
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self {
@@ -80,12 +87,18 @@ impl<K> Power<K> {
 }
 
 impl<F: Real, K: Kernel<F>> Kernel<F> for Power<K> {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         self.kernel.eval(x, y).powf(F::cast(self.exponent))
     }
 
-    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, mut out: ArrayViewMut2<F>) {
-        self.kernel.block(x, y, out.view_mut());
+    fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
+        prepare_and_fill(self, x, y, out);
+    }
+
+    fn prepared_block(&self, x: &mut Side<F>, y: &mut Side<F>, mut out: ArrayViewMut2<F>) {
+        self.kernel.prepared_block(x, y, out.view_mut());
         simd::for_each_row(out, |row| {
             simd::power(row, F::one(), F::zero(), self.exponent)
         });
@@ -96,7 +109,7 @@ impl<F: Real, K: Kernel<F>> Kernel<F> for Power<K> {
         self.kernel.check()
     }
 
-    forward!(self => self.kernel; is_psd, check_points, coordinates, bandwidth);
+    forward!(self => self.kernel; prepare, is_psd, check_points, coordinates, bandwidth);
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self {
@@ -115,7 +128,7 @@ pub struct Normalised<K> {
 }
 
 /// The factor 1/√k(x, x) for a point at which k(x, x) is `diagonal_entry`.
-fn normaliser<F: Real>(diagonal_entry: F) -> F {
+pub(super) fn normaliser<F: Real>(diagonal_entry: F) -> F {
     if diagonal_entry == F::zero() {
         F::zero()
     } else if diagonal_entry.is_finite() {
@@ -127,6 +140,8 @@ fn normaliser<F: Real>(diagonal_entry: F) -> F {
 }
 
 impl<F: Real, K: Kernel<F>> Kernel<F> for Normalised<K> {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         self.kernel.eval(x, y)
             * normaliser(self.kernel.eval(x, x))

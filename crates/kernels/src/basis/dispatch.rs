@@ -23,6 +23,10 @@ macro_rules! fitted_basis_enum {
                 match self { $(Self::$variant(basis) => basis.block(x, functions, out),)* }
             }
 
+            fn times(&self, x: ndarray::ArrayView2<F>, coefficients: ndarray::ArrayView2<F>) -> ndarray::Array2<F> {
+                match self { $(Self::$variant(basis) => basis.times(x, coefficients),)* }
+            }
+
             fn form(&self) -> Result<$crate::Form<'_, F>, $crate::KernelError> {
                 match self { $(Self::$variant(basis) => basis.form(),)* }
             }

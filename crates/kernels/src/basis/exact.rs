@@ -1,8 +1,9 @@
 //! The basis that makes no approximation.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use mercer_linalg::{Budget, Real};
+use mercer_linalg::{Budget, Real, Tiled};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ use crate::error::{KernelError, require_sound};
 use crate::kernel::Kernel;
 use crate::monomials::Monomials;
 use crate::points;
+use crate::prepared::{Prepared, Side};
 
 /// Up to this many monomials are cheap, and are used whenever there are as many rows.
 const CHEAP_MONOMIALS: usize = 300;
@@ -61,15 +63,27 @@ pub enum ExactFunctions<F, K> {
 crate::fitted_basis_enum!(ExactFunctions: Centres, Monomials);
 
 /// The functions k(·, cⱼ) around a set of centres.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Expansion<F, K> {
     kernel: K,
     centres: Array2<F>,
+    #[serde(skip, default = "OnceLock::new")]
+    prepared_centres: OnceLock<Prepared<F>>,
+}
+
+impl<F: PartialEq, K: PartialEq> PartialEq for Expansion<F, K> {
+    fn eq(&self, other: &Self) -> bool {
+        self.kernel == other.kernel && self.centres == other.centres
+    }
 }
 
 impl<F, K> Expansion<F, K> {
     pub(crate) fn new(kernel: K, centres: Array2<F>) -> Self {
-        Self { kernel, centres }
+        Self {
+            kernel,
+            centres,
+            prepared_centres: OnceLock::new(),
+        }
     }
 
     /// The kernel that is placed at each centre.
@@ -83,6 +97,17 @@ impl<F, K> Expansion<F, K> {
     }
 }
 
+impl<F: Real, K: Kernel<F>> Expansion<F, K> {
+    fn fill(&self, mut x: Side<F>, functions: Range<usize>, out: ArrayViewMut2<F>) {
+        let centres = self.centres.view();
+        let prepared = self
+            .prepared_centres
+            .get_or_init(|| self.kernel.prepare(centres));
+        self.kernel
+            .prepared_block(&mut x, &mut prepared.side(centres, functions), out);
+    }
+}
+
 impl<F: Real, K: Kernel<F>> FittedBasis<F> for Expansion<F, K> {
     fn columns(&self) -> usize {
         self.centres.ncols()
@@ -93,8 +118,16 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Expansion<F, K> {
     }
 
     fn block(&self, x: ArrayView2<F>, functions: Range<usize>, out: ArrayViewMut2<F>) {
-        self.kernel
-            .block(x, self.centres.slice(s![functions, ..]), out);
+        let prepared = self.kernel.prepare(x);
+        self.fill(prepared.side(x.view(), 0..x.nrows()), functions, out);
+    }
+
+    fn times(&self, x: ArrayView2<F>, coefficients: ArrayView2<F>) -> Array2<F> {
+        let prepared = self.kernel.prepare(x);
+        let values = Tiled::new(x.nrows(), self.size(), |rows, functions, out| {
+            self.fill(prepared.side(x.view(), rows), functions, out);
+        });
+        values.times(coefficients)
     }
 
     fn form(&self) -> Result<Form<'_, F>, KernelError> {

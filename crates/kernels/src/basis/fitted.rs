@@ -63,6 +63,12 @@ pub trait FittedBasis<F: Real>: Send + Sync {
         })
     }
 
+    /// Computes Σⱼ φⱼ(xᵢ) · `coefficients[j]` for each row of `x`, and checks nothing.
+    #[doc(hidden)]
+    fn times(&self, x: ArrayView2<F>, coefficients: ArrayView2<F>) -> Array2<F> {
+        self.tiles(x.view()).times(coefficients)
+    }
+
     /// Computes Σⱼ φⱼ(xᵢ) · `coefficients[j]` for each row of `x`, after checking the basis and
     /// `x`.
     fn combine(
@@ -80,7 +86,7 @@ pub trait FittedBasis<F: Real>: Send + Sync {
         }
         match self.as_sparse() {
             Some(sparse) => finite(combine_sparse(sparse, x, coefficients)?),
-            None => finite(self.tiles(x.view()).times(coefficients)),
+            None => finite(self.times(x, coefficients)),
         }
     }
 }

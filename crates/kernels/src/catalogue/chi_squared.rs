@@ -9,6 +9,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::Kernel;
 use crate::parameters::check_positive;
+use crate::parametric::tiles::contract_additive;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The exponential χ² kernel, which compares histograms.
 ///
@@ -57,6 +59,8 @@ fn term<F: Real>(x: F, y: F) -> F {
 }
 
 impl<F: Real> Kernel<F> for ChiSquared {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         (-simd::sum_over_columns(x, y, term) / F::cast(self.sigma)).exp()
     }
@@ -102,6 +106,41 @@ impl<F: Real> Kernel<F> for ChiSquared {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self { sigma })
+    }
+}
+
+impl<F: Real> Parametric<F> for ChiSquared {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::positive(
+            "chi_squared.sigma",
+            Role::Bandwidth,
+            self.sigma,
+        )]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.sigma = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        contract_additive(
+            points,
+            weights,
+            wanted,
+            self.sigma,
+            #[inline(always)]
+            |x, y| term(x, y),
+            #[inline(always)]
+            |weight, x, y| {
+                let ratio = (y - x) / (x + y + F::min_positive_value());
+                weight * ratio * (F::cast(2) - ratio)
+            },
+        )
     }
 }
 

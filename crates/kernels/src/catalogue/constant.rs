@@ -2,12 +2,13 @@
 
 use mercer_core::CoreError;
 use mercer_linalg::Real;
-use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
 use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::Kernel;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The constant kernel, which gives a penalised intercept when it is added to another.
 ///
@@ -39,6 +40,8 @@ impl Constant {
 }
 
 impl<F: Real> Kernel<F> for Constant {
+    crate::parametric!(F);
+
     fn eval(&self, _: ArrayView1<F>, _: ArrayView1<F>) -> F {
         F::cast(self.0)
     }
@@ -55,6 +58,31 @@ impl<F: Real> Kernel<F> for Constant {
 
     fn is_psd(&self) -> Option<bool> {
         Some(true)
+    }
+}
+
+impl<F: Real> Parametric<F> for Constant {
+    fn parameters(&self) -> Vec<Parameter> {
+        let parameter = Parameter::positive("constant.value", Role::Factor, self.0);
+        // 0 has no logarithm to start from.
+        vec![if self.0 == 0.0 {
+            parameter.fixed()
+        } else {
+            parameter
+        }]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.0 = values.take();
+    }
+
+    fn contract(&self, points: ArrayView2<F>, weights: ArrayView2<F>, _: Wanted) -> Contraction<F> {
+        let sum = self.0 * weights.fold(0.0, |sum, weight| sum + weight.widen());
+        Contraction {
+            sum,
+            parameters: vec![sum],
+            points: Some(Array2::zeros(points.dim())),
+        }
     }
 }
 

@@ -4,8 +4,10 @@ use mercer_linalg::{Real, set_product};
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
+use crate::catalogue::linear::Linear;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
+use crate::parametric::{Contraction, Parameter, Parametric, Values, Wanted};
 
 /// The cosine of the angle between two rows, which is the linear kernel normalised.
 ///
@@ -28,6 +30,8 @@ use crate::kernel::{Kernel, Metric};
 pub struct Cosine;
 
 impl<F: Real> Kernel<F> for Cosine {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let x = self.coordinates(x.insert_axis(Axis(0)));
         let y = self.coordinates(y.insert_axis(Axis(0)));
@@ -58,6 +62,39 @@ impl<F: Real> Kernel<F> for Cosine {
 
     fn metric(&self) -> Option<Metric> {
         Some(Metric::Euclidean)
+    }
+}
+
+impl<F: Real> Parametric<F> for Cosine {
+    fn parameters(&self) -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    fn set_parameters(&mut self, _: &mut Values) {}
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let directions = self.coordinates(points);
+        let mut contraction = Linear::new().contract(directions.view(), weights, wanted);
+        let mut by_points = contraction.take_points();
+        for (row, mut slopes) in by_points.rows_mut().into_iter().enumerate() {
+            // Moving a row along itself changes nothing, and across itself turns a long row less.
+            let direction = directions.row(row);
+            let length = direction.dot(&points.row(row));
+            let along = slopes.dot(&direction);
+            slopes.scaled_add(-along, &direction);
+            slopes *= if length > F::zero() {
+                length.recip()
+            } else {
+                F::zero()
+            };
+        }
+        contraction.points = Some(by_points);
+        contraction
     }
 }
 

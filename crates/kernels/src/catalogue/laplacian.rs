@@ -8,6 +8,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::parameters::check_positive;
+use crate::parametric::tiles::contract_additive;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The Laplacian kernel, which falls exponentially with the Manhattan distance.
 ///
@@ -48,6 +50,8 @@ impl Laplacian {
 }
 
 impl<F: Real> Kernel<F> for Laplacian {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let distance = simd::sum_over_columns(x, y, |x, y| (x - y).abs());
         (-distance / F::cast(self.sigma)).exp()
@@ -83,6 +87,41 @@ impl<F: Real> Kernel<F> for Laplacian {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self { sigma })
+    }
+}
+
+impl<F: Real> Parametric<F> for Laplacian {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::positive(
+            "laplacian.sigma",
+            Role::Bandwidth,
+            self.sigma,
+        )]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.sigma = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        contract_additive(
+            points,
+            weights,
+            wanted,
+            self.sigma,
+            #[inline(always)]
+            |x, y| (x - y).abs(),
+            #[inline(always)]
+            |weight, x, y| {
+                let if_above = if y > x { weight } else { F::zero() };
+                if y < x { -weight } else { if_above }
+            },
+        )
     }
 }
 

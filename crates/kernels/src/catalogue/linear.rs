@@ -2,7 +2,7 @@
 
 use mercer_core::CoreError;
 use mercer_core::dataset::check_width;
-use mercer_linalg::{Real, set_product};
+use mercer_linalg::{Real, product, set_product};
 use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,7 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::monomials::Monomials;
+use crate::parametric::{Contraction, Parameter, Parametric, Values, Wanted};
 use crate::points;
 
 /// The linear kernel, under which a kernel model is an ordinary linear one.
@@ -62,6 +63,8 @@ impl Linear {
 }
 
 impl<F: Real> Kernel<F> for Linear {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let x = self.relative_to_origin(x.insert_axis(Axis(0)));
         let y = self.relative_to_origin(y.insert_axis(Axis(0)));
@@ -105,6 +108,24 @@ impl<F: Real> Kernel<F> for Linear {
 
     fn centred_on(&self, points: ArrayView2<F>) -> Option<Self> {
         Some(Self::with_origin(points::mean(points)))
+    }
+}
+
+impl<F: Real> Parametric<F> for Linear {
+    fn parameters(&self) -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    fn set_parameters(&mut self, _: &mut Values) {}
+
+    fn contract(&self, points: ArrayView2<F>, weights: ArrayView2<F>, _: Wanted) -> Contraction<F> {
+        let relative = self.relative_to_origin(points);
+        let products = product(weights, relative.view());
+        Contraction {
+            sum: (&products * &relative).fold(0.0, |sum, term| sum + term.widen()),
+            parameters: Vec::new(),
+            points: Some(products * F::cast(2)),
+        }
     }
 }
 

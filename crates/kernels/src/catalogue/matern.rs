@@ -9,6 +9,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::parameters::check_length_scale;
+use crate::parametric::tiles::contract_radial;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// Past this r, e⁻ʳ is 0. r is capped here so that the polynomial beside it cannot overflow.
 const FAR: f64 = 1e3;
@@ -82,6 +84,8 @@ impl Matern {
 }
 
 impl<F: Real> Kernel<F> for Matern {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let (polynomial, exponent) = self.parts()(simd::squared_distance(x, y));
         polynomial * exponent.exp()
@@ -116,6 +120,75 @@ impl<F: Real> Kernel<F> for Matern {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self { sigma, ..*self })
+    }
+}
+
+impl<F: Real> Parametric<F> for Matern {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::positive(
+            "matern.sigma",
+            Role::Bandwidth,
+            self.sigma,
+        )]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.sigma = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let scale = F::cast((2.0 * self.nu).sqrt() / self.sigma);
+        let far = F::cast(FAR);
+        let factor = F::cast(-0.5) * scale * scale;
+        let third = F::cast(1.0 / 3.0);
+        let one = F::one();
+
+        contract_radial(points, weights, wanted, &|_, values, slopes| {
+            // First `slopes` holds r, and `values` holds e⁻ʳ.
+            simd::apply(
+                slopes,
+                #[inline(always)]
+                move |square| {
+                    let r = scale * square.sqrt();
+                    if r > far { far } else { r }
+                },
+            );
+            values.copy_from_slice(slopes);
+            simd::exp(values, -one);
+            simd::widest(
+                #[inline(always)]
+                || {
+                    let pairs = values.iter_mut().zip(slopes.iter_mut());
+                    if self.nu < 1.0 {
+                        for (value, r) in pairs {
+                            // The cusp has no slope, and 0 is the mean of those around it.
+                            *r = if *r > F::zero() {
+                                factor * *value / *r
+                            } else {
+                                F::zero()
+                            };
+                        }
+                    } else if self.nu < 2.0 {
+                        for (value, r) in pairs {
+                            let decay = *value;
+                            *value = (one + *r) * decay;
+                            *r = factor * decay;
+                        }
+                    } else {
+                        for (value, r) in pairs {
+                            let decay = *value;
+                            *value = (one + *r * (one + *r * third)) * decay;
+                            *r = factor * third * (one + *r) * decay;
+                        }
+                    }
+                },
+            );
+        })
     }
 }
 

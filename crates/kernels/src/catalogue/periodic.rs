@@ -11,6 +11,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::parameters::check_positive;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
+use crate::points;
 
 /// The periodic kernel, whose functions repeat with period p in every column.
 ///
@@ -67,6 +69,8 @@ impl Periodic {
 }
 
 impl<F: Real> Kernel<F> for Periodic {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let mut sum = 0.0;
         for (x, y) in x.iter().zip(y) {
@@ -119,6 +123,41 @@ impl<F: Real> Kernel<F> for Periodic {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self { sigma, ..*self })
+    }
+}
+
+impl<F: Real> Parametric<F> for Periodic {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![
+            Parameter::positive("periodic.period", Role::Period, self.period),
+            Parameter::positive("periodic.sigma", Role::Bandwidth, self.sigma),
+        ]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.period = values.take();
+        self.sigma = values.take();
+    }
+
+    fn contract(&self, points: ArrayView2<F>, weights: ArrayView2<F>, _: Wanted) -> Contraction<F> {
+        let circles = self.coordinates(points);
+        let rbf = Rbf::with_sigma(self.sigma);
+        let mut contraction = rbf.contract(circles.view(), weights, Wanted::ParametersAndPoints);
+        let by_circles = contraction.take_points();
+
+        let radians_per_unit = F::cast(2.0 * PI / self.period);
+        let by_points = Array2::from_shape_fn(points.dim(), |(i, j)| {
+            let cosine = [i, 2 * j];
+            let sine = [i, 2 * j + 1];
+            radians_per_unit
+                * (by_circles[sine] * circles[cosine] - by_circles[cosine] * circles[sine])
+        });
+        // A longer period acts as smaller points would. A common shift changes nothing.
+        let centred = points.mapv(F::widen) - points::mean(points);
+        let by_period = -(centred * by_points.mapv(F::widen)).sum();
+        contraction.parameters.insert(0, by_period);
+        contraction.points = Some(by_points);
+        contraction
     }
 }
 

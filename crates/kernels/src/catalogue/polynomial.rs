@@ -9,7 +9,9 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::Kernel;
 use crate::monomials::{Degrees, HIGHEST_DEGREE, Monomials, series_terms};
-use crate::parameters::{MAX_EXPONENT, check_affine};
+use crate::parameters::{MAX_EXPONENT, check_affine, suggested_gamma};
+use crate::parametric::tiles::contract_affine;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The polynomial kernel, whose functions are the polynomials of degree k.
 ///
@@ -86,6 +88,8 @@ impl Polynomial {
 }
 
 impl<F: Real> Kernel<F> for Polynomial {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let base = F::cast(self.gamma) * x.dot(&y) + F::cast(self.offset);
         base.powf(F::cast(self.degree))
@@ -115,6 +119,55 @@ impl<F: Real> Kernel<F> for Polynomial {
             "at most 1,000",
         )?;
         check_affine::<F>(self.gamma, self.offset)
+    }
+}
+
+impl<F: Real> Parametric<F> for Polynomial {
+    fn parameters(&self) -> Vec<Parameter> {
+        let offset = Parameter::positive("polynomial.offset", Role::Shape, self.offset);
+        vec![
+            Parameter::positive("polynomial.gamma", Role::Shape, self.gamma),
+            // An offset that changed its sign would give another kind of kernel.
+            if self.offset > 0.0 {
+                offset
+            } else {
+                Parameter::real(offset.name, Role::Shape, self.offset).fixed()
+            },
+        ]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.gamma = values.take();
+        self.offset = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let gamma = F::cast(self.gamma);
+        let offset = F::cast(self.offset);
+        let factor = gamma * F::cast(self.degree);
+        let mut contraction =
+            contract_affine(points, weights, wanted, self.gamma, &|_, values, slopes| {
+                simd::power(values, gamma, offset, self.degree);
+                simd::power(slopes, gamma, offset, self.degree - 1);
+                simd::apply(
+                    slopes,
+                    #[inline(always)]
+                    move |power| factor * power,
+                );
+            });
+        if self.offset > 0.0 {
+            contraction.parameters[1] *= self.offset;
+        }
+        contraction
+    }
+
+    fn suggestions(&self, points: ArrayView2<F>) -> Option<Vec<Option<f64>>> {
+        Some(vec![suggested_gamma(points), None])
     }
 }
 

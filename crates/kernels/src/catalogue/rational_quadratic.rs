@@ -8,6 +8,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::parameters::check_positive;
+use crate::parametric::tiles::{combine, contract_radial};
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The rational quadratic kernel, which is a mixture of RBF kernels of many bandwidths.
 ///
@@ -59,6 +61,8 @@ impl RationalQuadratic {
 }
 
 impl<F: Real> Kernel<F> for RationalQuadratic {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let scaled = F::cast(self.scale()) * simd::squared_distance(x, y);
         (F::cast(-self.alpha) * scaled.ln_1p()).exp()
@@ -92,6 +96,54 @@ impl<F: Real> Kernel<F> for RationalQuadratic {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self { sigma, ..*self })
+    }
+}
+
+impl<F: Real> Parametric<F> for RationalQuadratic {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![
+            Parameter::positive("rational_quadratic.sigma", Role::Bandwidth, self.sigma),
+            Parameter::positive("rational_quadratic.alpha", Role::Shape, self.alpha),
+        ]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.sigma = values.take();
+        self.alpha = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let scale = F::cast(self.scale());
+        let power = F::cast(-self.alpha);
+        let mut contraction = contract_radial(points, weights, wanted, &|_, values, slopes| {
+            simd::ln_1p(values, scale);
+            simd::exp(values, power);
+            combine(
+                slopes,
+                values,
+                #[inline(always)]
+                move |square, value| power * scale * value / (F::one() + scale * square),
+            );
+        });
+
+        // α is in the exponent, and also beside σ², where it acts as √α would in place of σ.
+        let through_exponent =
+            contract_radial(points, weights, Wanted::Parameters, &|_, values, _| {
+                simd::ln_1p(values, scale);
+                simd::exp_of(
+                    values,
+                    #[inline(always)]
+                    move |logarithm| (power * logarithm, power * logarithm),
+                );
+            });
+        let by_alpha = through_exponent.sum + contraction.parameters[0] / 2.0;
+        contraction.parameters.push(by_alpha);
+        contraction
     }
 }
 

@@ -9,6 +9,8 @@ use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::monomials::{Degrees, Monomials, series_terms};
 use crate::parameters::check_positive;
+use crate::parametric::tiles::{contract_radial, exponential};
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The Gaussian, or radial basis function, kernel. Its functions are infinitely smooth.
 ///
@@ -79,6 +81,8 @@ impl Default for Rbf {
 }
 
 impl<F: Real> Kernel<F> for Rbf {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         (F::cast(-self.gamma()) * simd::squared_distance(x, y)).exp()
     }
@@ -109,6 +113,33 @@ impl<F: Real> Kernel<F> for Rbf {
 
     fn with_bandwidth(&self, sigma: f64) -> Option<Self> {
         Some(Self::with_sigma(sigma))
+    }
+}
+
+impl<F: Real> Parametric<F> for Rbf {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::positive(
+            "rbf.sigma",
+            Role::Bandwidth,
+            self.sigma(),
+        )]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        let sigma = values.take();
+        // A γ that is left alone stays as it was given.
+        if sigma != self.sigma() {
+            *self = Self::with_sigma(sigma);
+        }
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        contract_radial(points, weights, wanted, &exponential(-self.gamma()))
     }
 }
 

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::Kernel;
-use crate::parameters::check_affine;
+use crate::parameters::{check_affine, suggested_gamma};
+use crate::parametric::tiles::{combine, contract_affine};
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// The sigmoid kernel, whose models resemble a neural network with one hidden layer.
 ///
@@ -61,6 +63,8 @@ impl Default for Sigmoid {
 }
 
 impl<F: Real> Kernel<F> for Sigmoid {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         (F::cast(self.gamma) * x.dot(&y) + F::cast(self.offset)).tanh()
     }
@@ -78,6 +82,43 @@ impl<F: Real> Kernel<F> for Sigmoid {
 
     fn check(&self) -> Result<(), KernelError> {
         check_affine::<F>(self.gamma, self.offset)
+    }
+}
+
+impl<F: Real> Parametric<F> for Sigmoid {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![
+            Parameter::positive("sigmoid.gamma", Role::Shape, self.gamma),
+            Parameter::real("sigmoid.offset", Role::Shape, self.offset),
+        ]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.gamma = values.take();
+        self.offset = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let gamma = F::cast(self.gamma);
+        let offset = F::cast(self.offset);
+        contract_affine(points, weights, wanted, self.gamma, &|_, values, slopes| {
+            simd::tanh(values, gamma, offset);
+            combine(
+                slopes,
+                values,
+                #[inline(always)]
+                move |_, value| gamma * (F::one() - value * value),
+            );
+        })
+    }
+
+    fn suggestions(&self, points: ArrayView2<F>) -> Option<Vec<Option<f64>>> {
+        Some(vec![suggested_gamma(points), None])
     }
 }
 

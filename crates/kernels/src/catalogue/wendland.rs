@@ -9,6 +9,8 @@ use crate::error::KernelError;
 use crate::example::{Draw, Example};
 use crate::kernel::{Kernel, Metric};
 use crate::parameters::check_length_scale;
+use crate::parametric::tiles::contract_radial;
+use crate::parametric::{Contraction, Parameter, Parametric, Role, Values, Wanted};
 
 /// Wendland's kernels, which are exactly 0 from a radius on, and so give sparse Gram matrices.
 ///
@@ -85,6 +87,8 @@ impl Wendland {
 }
 
 impl<F: Real> Kernel<F> for Wendland {
+    crate::parametric!(F);
+
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
         let distance = simd::squared_distance(x, y).sqrt();
         let r = (distance / F::cast(self.radius)).min(F::one());
@@ -138,6 +142,58 @@ impl<F: Real> Kernel<F> for Wendland {
         Some(Self {
             radius: sigma,
             ..*self
+        })
+    }
+}
+
+impl<F: Real> Parametric<F> for Wendland {
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::positive(
+            "wendland.radius",
+            Role::Bandwidth,
+            self.radius,
+        )]
+    }
+
+    fn set_parameters(&mut self, values: &mut Values) {
+        self.radius = values.take();
+    }
+
+    fn contract(
+        &self,
+        points: ArrayView2<F>,
+        weights: ArrayView2<F>,
+        wanted: Wanted,
+    ) -> Contraction<F> {
+        let scale = F::cast(self.radius.recip());
+        let one = F::one();
+        let power = self.order(points.ncols()) + self.smoothness;
+        let polynomial = self.polynomial(points.ncols());
+        let exponent = F::cast(power);
+
+        // The kernel's derivative by r is -r (1 - r)^(power - 1) times this.
+        let slope_factor = |r: F| match self.smoothness {
+            0 if r > F::zero() && r < one => exponent / r,
+            0 => F::zero(),
+            1 => exponent * (exponent + one),
+            _ => {
+                (exponent + one) * (exponent + F::cast(2)) / F::cast(3)
+                    * (one + (exponent - one) * r)
+            }
+        };
+        contract_radial(points, weights, wanted, &|_, values, slopes| {
+            simd::apply(
+                values,
+                #[inline(always)]
+                move |square| (scale * square.sqrt()).min(one),
+            );
+            slopes.copy_from_slice(values);
+            simd::power(slopes, -one, one, power - 1);
+            for (value, slope) in values.iter_mut().zip(slopes) {
+                let r = *value;
+                *value = *slope * (one - r) * polynomial(r);
+                *slope *= F::cast(-0.5) * scale * scale * slope_factor(r);
+            }
         })
     }
 }

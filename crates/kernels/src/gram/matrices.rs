@@ -3,11 +3,12 @@
 use mercer_core::CoreError;
 use mercer_core::dataset::check_finite;
 use mercer_linalg::{Budget, Real, Tiled, first_non_finite};
-use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2, s};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
 
 use crate::error::KernelError;
 use crate::kernel::Kernel;
 use crate::points;
+use crate::prepared::Prepared;
 
 /// The matrix k(xᵢ, yⱼ), whose tiles are computed when they are used. Neither the kernel nor the
 /// points are checked.
@@ -16,16 +17,40 @@ pub fn tiles<'a, F: Real, K: Kernel<F> + ?Sized>(
     x: ArrayView2<'a, F>,
     y: ArrayView2<'a, F>,
 ) -> Tiled<'a, F> {
+    let prepared_x = kernel.prepare(x);
+    let prepared_y = kernel.prepare(y);
     Tiled::new(x.nrows(), y.nrows(), move |rows, columns, out| {
-        kernel.block(x.slice(s![rows, ..]), y.slice(s![columns, ..]), out);
+        kernel.prepared_block(
+            &mut prepared_x.side(x.view(), rows),
+            &mut prepared_y.side(y.view(), columns),
+            out,
+        );
     })
 }
 
 /// The value k(xᵢ, xᵢ) at each row. Neither the kernel nor the points are checked.
 pub fn diagonal<F: Real>(kernel: &(impl Kernel<F> + ?Sized), x: ArrayView2<F>) -> Array1<F> {
-    x.outer_iter()
-        .map(|point| kernel.eval(point, point))
-        .collect()
+    prepared_diagonal(kernel, x, &kernel.prepare(x))
+}
+
+/// The value k(xᵢ, xᵢ) at each row, given what the kernel `prepared` from the rows.
+pub(crate) fn prepared_diagonal<F: Real>(
+    kernel: &(impl Kernel<F> + ?Sized),
+    x: ArrayView2<F>,
+    prepared: &Prepared<F>,
+) -> Array1<F> {
+    if prepared.is_unchanged() {
+        return x
+            .outer_iter()
+            .map(|point| kernel.eval(point, point))
+            .collect();
+    }
+    let mut values = Array2::zeros((x.nrows(), 1));
+    for (row, value) in values.axis_chunks_iter_mut(Axis(0), 1).enumerate() {
+        let side = || prepared.side(x.view(), row..row + 1);
+        kernel.prepared_block(&mut side(), &mut side(), value);
+    }
+    values.remove_axis(Axis(1))
 }
 
 /// The Gram matrix k(xᵢ, xⱼ). Half of it is computed, and it is symmetric to the last bit.

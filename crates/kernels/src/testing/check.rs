@@ -56,6 +56,21 @@ pub enum Violation {
         /// The value from `eval`.
         eval: f64,
     },
+    /// The kernel's `as_parametric` gives `None`.
+    #[error(
+        "the kernel is not Parametric; implement that trait, and call parametric! in its impl Kernel"
+    )]
+    NotParametric,
+    /// A contraction disagrees with finite differences of `eval`.
+    #[error("contract gives {given} for {what}, which should be {expected}")]
+    Contraction {
+        /// The number at fault, such as the derivative by one parameter.
+        what: String,
+        /// Its value from `contract`.
+        given: f64,
+        /// Its value from `eval`.
+        expected: f64,
+    },
     /// The kernel could not be evaluated.
     #[error(transparent)]
     Kernel(#[from] KernelError),

@@ -9,8 +9,10 @@
 //! ```
 
 mod check;
+mod gradient;
 mod strategies;
 
 pub use check::{Violation, check_kernel, check_kernel_on, check_matrix};
+pub use gradient::{check_gradient, check_gradient_on};
 pub use proptest;
 pub use strategies::{catalogue, expressions, points};

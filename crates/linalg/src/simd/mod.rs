@@ -18,6 +18,6 @@ pub use dispatch::{apply, for_each_row, widest};
 pub use distance::{squared_distance, squared_distances, sum_over_columns};
 pub use exp::{exp, exp_of, tanh};
 pub use log::ln_1p;
-pub use pairwise::{pairwise_sums, product_by_rows};
+pub use pairwise::{pairwise_sums, product_by_rows, weighted_column_sums};
 pub use power::power;
 pub use trig::cos_sin_turns;

@@ -1,6 +1,6 @@
 //! Sums over columns that no matrix product gives.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, aview_mut1, s};
 
 use super::dispatch::{for_each_row, widest};
 use crate::real::Real;
@@ -57,6 +57,50 @@ pub fn product_by_rows<F: Real>(x: ArrayView2<F>, matrix: ArrayView2<F>) -> Arra
         |x, y| x * y,
         |_| (),
     );
+    out
+}
+
+/// For each row yⱼ and each column k, the sum Σᵢ `term(weights[[i, j]], xᵢₖ, yⱼₖ)`.
+#[inline(always)]
+pub fn weighted_column_sums<F: Real>(
+    x: ArrayView2<F>,
+    y: ArrayView2<F>,
+    weights: ArrayView2<F>,
+    term: impl Fn(F, F, F) -> F + Copy,
+) -> Array2<F> {
+    assert_eq!(weights.dim(), (x.nrows(), y.nrows()), "one weight per pair");
+    let width = y.ncols();
+    let x_columns = x.t().as_standard_layout().into_owned();
+    let y = y.as_standard_layout();
+    let y_runs = transposed_runs(y.as_slice().expect("standard layout"), width);
+
+    let mut out = Array2::zeros(y.dim());
+    let mut weight_run = vec![[F::zero(); RUN]; x.nrows()];
+    for (number, mut out) in out.axis_chunks_iter_mut(Axis(0), RUN).enumerate() {
+        let run_weights = weights.slice(s![.., number * RUN..number * RUN + out.nrows()]);
+        for (padded, row) in weight_run.iter_mut().zip(run_weights.rows()) {
+            aview_mut1(&mut padded[..row.len()]).assign(&row);
+        }
+        for (k, x_column) in x_columns.rows().into_iter().enumerate() {
+            let x_column = x_column.to_slice().expect("standard layout");
+            let y_run = y_runs[number * width + k];
+            let sums = widest(
+                #[inline(always)]
+                || {
+                    let mut sums = [F::zero(); RUN];
+                    for (&x, weights) in x_column.iter().zip(&weight_run) {
+                        for lane in 0..RUN {
+                            sums[lane] += term(weights[lane], x, y_run[lane]);
+                        }
+                    }
+                    sums
+                },
+            );
+            for (out, sum) in out.column_mut(k).into_iter().zip(sums) {
+                *out = sum;
+            }
+        }
+    }
     out
 }
 
