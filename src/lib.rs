@@ -34,6 +34,7 @@ pub use mercer_core as core;
 pub use mercer_distributed as distributed;
 pub use mercer_estimator as estimator;
 pub use mercer_kernel_cluster as cluster;
+pub use mercer_kernel_learning as learning;
 pub use mercer_kernel_logistic as logistic;
 pub use mercer_kernel_neighbors as neighbors;
 pub use mercer_kernel_pca as pca;
@@ -63,9 +64,10 @@ pub mod prelude {
     pub use crate::features::{AnyBasis, FeatureMap, Fourier, Nystroem};
     pub use crate::kernels::catalogue::*;
     pub use crate::kernels::{
-        Algebra, AnyKernel, Budget, Custom, Exact, Kernel, Knn, Tapered, Threshold, cross_gram,
-        gram, median_distance, sparse_gram,
+        Algebra, AnyKernel, Budget, Custom, Exact, Kernel, Knn, Tapered, Threshold, Warp,
+        cross_gram, gram, median_distance, sparse_gram,
     };
+    pub use crate::learning::{LearnedKernel, Objective, Prior};
     pub use crate::logistic::KernelLogistic;
     pub use crate::neighbors::{KernelNeighbors, KernelNeighborsRegressor};
     pub use crate::pca::KernelPca;

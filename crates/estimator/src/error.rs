@@ -40,6 +40,14 @@ pub enum EstimatorError {
     /// This λ cancels a negative eigenvalue of an indefinite kernel.
     #[error("lambda = {0:?} cancels a negative eigenvalue of the kernel matrix; choose another")]
     Singular(f64),
+    /// A parameter was named that the kernel does not have.
+    #[error("the kernel has no parameter {name}; it has {}", known.join(", "))]
+    UnknownParameter {
+        /// The name or the position that was given.
+        name: String,
+        /// The names that it has, without their indices.
+        known: Vec<String>,
+    },
     /// Batches were given to a basis that has a function for each row.
     #[error("fitting in batches needs features; set a basis such as Fourier or Nystroem")]
     NeedsFeatures,

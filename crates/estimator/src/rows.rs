@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use linfa::dataset::{AsTargets, DatasetBase};
 use mercer_core::Labelled;
-use mercer_core::dataset::{check_finite, unlabelled_rows, weighted_rows};
+use mercer_core::dataset::{check_finite, most_copies, unlabelled_rows, weighted_rows};
 use mercer_kernels::points::{self, Distinct};
 use mercer_kernels::{Kernel, KernelError, Real};
 use ndarray::{Array1, Array2, ArrayBase, ArrayView, ArrayView2, Axis, Data, Dimension, Ix2};
@@ -131,6 +131,24 @@ impl<'a, F: Real> TrainingRows<'a, F> {
             totals[site] += weight;
         }
         totals
+    }
+
+    /// For each site, whether its rows are few enough, and alike enough, to be copies of one row.
+    /// `targets` has a row for each row.
+    ///
+    /// A copy gives its target away, and says nothing of the noise, so such rows count as one.
+    pub fn copied_sites(&self, targets: ArrayView2<F>) -> Vec<bool> {
+        let max_copies = most_copies(self.points.view(), self.rows.len());
+        let mut are_copies = vec![true; self.points.count()];
+        let mut counts = vec![0; self.points.count()];
+        let mut first_rows = vec![None; self.points.count()];
+        for (row, &site) in self.sites.iter().enumerate() {
+            let first_row = *first_rows[site].get_or_insert(row);
+            counts[site] += 1;
+            are_copies[site] &=
+                counts[site] <= max_copies && targets.row(first_row) == targets.row(row);
+        }
+        are_copies
     }
 
     /// Makes an error that names a site name that site's first row in the dataset instead.

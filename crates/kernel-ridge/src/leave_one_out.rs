@@ -3,7 +3,6 @@
 
 use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
-use mercer_core::dataset::most_copies;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{Basis, FittedBasis, Form, GramOperator, Kernel, Linear, Real};
 use ndarray::{Array1, ArrayBase, Data, Ix2};
@@ -155,8 +154,13 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
             }
         }
 
+        let copied_sites = training.rows.copied_sites(training.targets.view());
         Ok(Self {
-            are_copies: find_copies(&system, training, &cases),
+            are_copies: system
+                .sites
+                .iter()
+                .map(|&site| copied_sites[site])
+                .collect(),
             system,
             training,
             cases,
@@ -307,23 +311,4 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
         }
         sum / system.weights.sum() / system.target_count() as f64
     }
-}
-
-/// For each equation, whether its rows are few enough, and alike enough, to be copies of one row.
-fn find_copies<F: Real>(
-    system: &System<F>,
-    training: &TrainingSet<F>,
-    cases: &[Case],
-) -> Vec<bool> {
-    let max_copies = most_copies(system.points.view(), cases.len());
-    let mut are_copies = vec![true; system.order()];
-    let mut counts = vec![0; system.order()];
-    let mut first_rows = vec![None; system.order()];
-    for &Case { row, equation } in cases {
-        let first_row = *first_rows[equation].get_or_insert(row);
-        counts[equation] += 1;
-        are_copies[equation] &= counts[equation] <= max_copies
-            && training.targets.row(first_row) == training.targets.row(row);
-    }
-    are_copies
 }

@@ -3,12 +3,14 @@
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
+use crate::budget::Budget;
 use crate::error::LinalgError;
 use crate::grid::Tile;
 use crate::memory::Aligned;
-use crate::products::add_product;
+use crate::products::{add_product, set_product};
 use crate::real::Real;
 use crate::symmetric::Symmetric;
+use crate::tiled::Tiled;
 use crate::watch::Watch;
 
 /// The factor U of a positive definite matrix A = UᵀU, in the memory that held A.
@@ -111,6 +113,33 @@ impl<F: Real> Cholesky<F> {
         2.0 * sum
     }
 
+    /// All of A⁻¹, in another 2n³/3 operations.
+    pub fn inverse(self, budget: Budget) -> Result<Array2<F>, LinalgError> {
+        let order = self.order();
+        let strips = self.upper.strips();
+        let side = strips.first().map_or(1, |strip| strip[0].nrows());
+
+        // V = U⁻ᵀ is lower triangular, and A⁻¹ = VᵀV.
+        let mut lower = budget.zeros(order, order)?;
+        let panels = lower.axis_chunks_iter_mut(Axis(1), side).enumerate();
+        panels.par_bridge().for_each(|(k, panel)| {
+            let mut columns = panel.slice_move(s![k * side.., ..]);
+            columns.diag_mut().fill(F::one());
+            substitute_forward(&strips[k..], columns);
+        });
+        drop(self);
+
+        let product = Tiled::new(order, order, |rows, columns, out| {
+            let nonzero = lower.slice(s![columns.start.., ..]);
+            set_product(
+                out,
+                nonzero.slice(s![.., rows]).t(),
+                nonzero.slice(s![.., columns]),
+            );
+        });
+        product.in_tiles_to_suit().to_dense_symmetric(budget)
+    }
+
     /// The diagonal of A⁻¹, in another n³/3 operations and without forming the inverse.
     pub fn inverse_diagonal(&self) -> Array1<F> {
         let strips = self.upper.strips();
@@ -166,7 +195,6 @@ mod tests {
     use mercer_core::CoreError;
 
     use super::*;
-    use crate::budget::Budget;
     use crate::tiled::tests::tiled;
     use crate::watch::unwatched;
 
@@ -203,6 +231,24 @@ mod tests {
                 5.0 / 3.0
             };
             assert!((entry - expected).abs() < 1e-13, "entry {i} is {entry}");
+        }
+    }
+
+    #[test]
+    fn the_inverse_and_the_determinant_match_their_closed_forms() {
+        for n in [2, 97, 400, 1300] {
+            let factor = stored(&autoregressive(n)).cholesky(&unwatched).unwrap();
+            assert!((factor.log_determinant() - (n - 1) as f64 * 0.75_f64.ln()).abs() < 1e-10);
+
+            for ((i, j), entry) in factor.inverse(Budget::default()).unwrap().indexed_iter() {
+                let expected = match i.abs_diff(j) {
+                    0 if i == 0 || i == n - 1 => 4.0 / 3.0,
+                    0 => 5.0 / 3.0,
+                    1 => -2.0 / 3.0,
+                    _ => 0.0,
+                };
+                assert!((entry - expected).abs() < 1e-13, "entry {i}, {j} of {n}");
+            }
         }
     }
 

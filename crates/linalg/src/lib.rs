@@ -62,6 +62,6 @@ pub use qr::{StreamedQr, Svd};
 pub use real::Real;
 pub use sparse::Sparse;
 pub use symmetric::Symmetric;
-pub use tiled::{Fill, Tiled};
+pub use tiled::{Fill, Tiled, sandwich};
 pub use watch::{Watch, unwatched};
 pub use woodbury::Woodbury;

@@ -4,14 +4,14 @@ use std::any::TypeId;
 use std::ops::Range;
 
 use ndarray::parallel::prelude::*;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, Zip, s};
 
 use crate::budget::Budget;
 use crate::error::{LinalgError, check_side, first_error};
 use crate::finite::first_non_finite;
 use crate::grid::{Tile, grid, spans};
 use crate::memory::{Aligned, CACHED_BYTES, copy_past_cache};
-use crate::products::{add_product, mirror_upper};
+use crate::products::{add_product, mirror_upper, set_product};
 use crate::real::Real;
 use crate::symmetric::Symmetric;
 use crate::symmetric_product::{Contribution, symmetric_product};
@@ -58,6 +58,20 @@ impl<'a, F: Real> Tiled<'a, F> {
             tile_width: self.columns.max(1),
             ..self
         }
+    }
+
+    /// Uses smaller tiles if the matrix is small, for one whose entries are dear. Less of a symmetric
+    /// matrix is then computed twice, and more threads have work.
+    pub(crate) fn in_tiles_to_suit(self) -> Self {
+        const SMALL_ORDER: usize = 1200;
+        const SMALL_SIDE: usize = 96;
+
+        let tile_width = if self.columns < SMALL_ORDER {
+            SMALL_SIDE
+        } else {
+            SIDE
+        };
+        Self { tile_width, ..self }
     }
 
     /// Converts the matrix to another precision.
@@ -134,29 +148,31 @@ impl<'a, F: Real> Tiled<'a, F> {
         check_side(self.rows, self.columns)?;
         let mut dense = budget.zeros(self.rows, self.rows)?;
         let exceeds_cache = dense.len() * size_of::<F>() > CACHED_BYTES;
-        let outcomes = mirror_pairs(dense.view_mut()).into_par_iter().map_init(
-            || (self.scratch(), self.scratch()),
-            |(scratch, spare), MirrorPair { mut upper, lower }| {
-                let mut block = scratch.matrix(upper.rows.len(), upper.columns.len());
-                self.fill_finite(upper.rows, upper.columns, block.view_mut())?;
+        let outcomes = mirror_pairs(dense.view_mut(), self.tile_width)
+            .into_par_iter()
+            .map_init(
+                || (self.scratch(), self.scratch()),
+                |(scratch, spare), MirrorPair { mut upper, lower }| {
+                    let mut block = scratch.matrix(upper.rows.len(), upper.columns.len());
+                    self.fill_finite(upper.rows, upper.columns, block.view_mut())?;
 
-                match lower {
-                    Some(lower) if exceeds_cache => {
-                        let mut transposed = spare.matrix(lower.nrows(), lower.ncols());
-                        copy_transposed(block.view(), transposed.view_mut());
-                        copy_past_cache(transposed.view(), lower);
+                    match lower {
+                        Some(lower) if exceeds_cache => {
+                            let mut transposed = spare.matrix(lower.nrows(), lower.ncols());
+                            copy_transposed(block.view(), transposed.view_mut());
+                            copy_past_cache(transposed.view(), lower);
+                        }
+                        Some(lower) => copy_transposed(block.view(), lower),
+                        None => mirror_upper(block.view_mut()),
                     }
-                    Some(lower) => copy_transposed(block.view(), lower),
-                    None => mirror_upper(block.view_mut()),
-                }
-                if exceeds_cache {
-                    copy_past_cache(block.view(), upper.entries);
-                } else {
-                    upper.entries.assign(&block);
-                }
-                Ok(())
-            },
-        );
+                    if exceeds_cache {
+                        copy_past_cache(block.view(), upper.entries);
+                    } else {
+                        upper.entries.assign(&block);
+                    }
+                    Ok(())
+                },
+            );
         first_error(outcomes)?;
         Ok(dense)
     }
@@ -233,6 +249,31 @@ impl<'a, F: Real> Tiled<'a, F> {
     }
 }
 
+/// The matrix A diag(`weights`) A, for a symmetric A.
+pub fn sandwich<F: Real>(
+    symmetric: ArrayView2<F>,
+    weights: ArrayView1<F>,
+    budget: Budget,
+) -> Result<Array2<F>, LinalgError> {
+    let mut weighted = budget.zeros(symmetric.nrows(), symmetric.ncols())?;
+    Zip::from(&mut weighted)
+        .and(symmetric)
+        .and_broadcast(weights)
+        .for_each(|product, &entry, &weight| *product = entry * weight);
+    let product = Tiled::new(
+        symmetric.nrows(),
+        symmetric.ncols(),
+        |rows, columns, out| {
+            set_product(
+                out,
+                weighted.slice(s![rows, ..]),
+                symmetric.slice(s![.., columns]),
+            );
+        },
+    );
+    product.in_tiles_to_suit().to_dense_symmetric(budget)
+}
+
 /// A tile on or above the diagonal, and its mirror image.
 struct MirrorPair<'a, F> {
     upper: Tile<'a, F>,
@@ -240,8 +281,8 @@ struct MirrorPair<'a, F> {
     lower: Option<ArrayViewMut2<'a, F>>,
 }
 
-fn mirror_pairs<F>(square: ArrayViewMut2<'_, F>) -> Vec<MirrorPair<'_, F>> {
-    let mut strips = grid(square, SIDE, SIDE);
+fn mirror_pairs<F>(square: ArrayViewMut2<'_, F>, side: usize) -> Vec<MirrorPair<'_, F>> {
+    let mut strips = grid(square, side, side);
     let mut pairs = Vec::new();
     // Peel off the last row and the last column of tiles, until none is left.
     while let Some(mut last_row) = strips.pop() {

@@ -1,0 +1,133 @@
+//! The training rows merged by their records, with what the objectives need to know of each row.
+
+use mercer_estimator::{EstimatorError, TrainingRows};
+use mercer_kernels::Real;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+
+use crate::params::{KernelLearningValidParams, TargetUnits};
+
+/// The distinct records of a dataset. Its targets are centred if there is an intercept, and scaled.
+pub(crate) struct Sites<'a, F: Real> {
+    pub(crate) rows: TrainingRows<'a, F>,
+    /// The total weight of each site.
+    pub(crate) weights: Array1<f64>,
+    /// The mean weight of an observation.
+    pub(crate) mean_weight: f64,
+    /// The mean targets of each site.
+    pub(crate) means: Array2<f64>,
+    /// What each target was divided by.
+    pub(crate) units: Array1<f64>,
+    /// The rows of each site that has several observations. Copies of one row are one observation.
+    repeated_rows: Vec<Vec<usize>>,
+    /// The targets of each row, less the mean of its site.
+    deviations: Array2<f64>,
+    zeros: Array1<f64>,
+}
+
+/// One measurement of the targets at a site.
+pub(crate) struct Observation<'a> {
+    pub(crate) weight: f64,
+    /// Its targets less the mean of its site.
+    pub(crate) deviations: ArrayView1<'a, f64>,
+}
+
+impl<'a, F: Real> Sites<'a, F> {
+    pub(crate) fn new<K>(
+        rows: TrainingRows<'a, F>,
+        targets: ArrayView2<F>,
+        params: &KernelLearningValidParams<F, K>,
+    ) -> Result<Self, EstimatorError> {
+        let count = rows.points.count();
+        if count < 2 {
+            return Err(EstimatorError::TooFewRows(count));
+        }
+        let row_weights = ndarray::aview1(&rows.weights);
+        let mut values = targets.mapv(F::widen);
+        if params.intercept() {
+            // Measured from the first row, so that a constant becomes exactly 0.
+            values -= &targets.row(0).mapv(F::widen);
+            values -= &(&row_weights / row_weights.sum()).dot(&values);
+        }
+        let units = match params.amplitude() {
+            Some(amplitude) => Array1::from_elem(values.ncols(), amplitude),
+            None => sizes(&values, row_weights, params.target_units()),
+        };
+        values /= &units;
+        if !values.iter().all(|value| value.powi(2).is_finite()) {
+            return Err(EstimatorError::Overflow);
+        }
+
+        let weights = rows.site_weights();
+        let are_copies = rows.copied_sites(targets);
+        let mut means = Array2::zeros((count, values.ncols()));
+        let mut repeated_rows = vec![Vec::new(); count];
+        for (row, &site) in rows.sites.iter().enumerate() {
+            means
+                .row_mut(site)
+                .scaled_add(rows.weights[row] / weights[site], &values.row(row));
+            if !are_copies[site] {
+                repeated_rows[site].push(row);
+            }
+        }
+        for (mut row, &site) in values.rows_mut().into_iter().zip(&rows.sites) {
+            row -= &means.row(site);
+        }
+        let observations: usize = repeated_rows.iter().map(|rows| rows.len().max(1)).sum();
+        Ok(Self {
+            mean_weight: weights.sum() / observations as f64,
+            zeros: Array1::zeros(units.len()),
+            rows,
+            weights,
+            means,
+            units,
+            repeated_rows,
+            deviations: values,
+        })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub(crate) fn points(&self) -> ArrayView2<'_, F> {
+        self.rows.points.view()
+    }
+
+    /// Whether there is nothing to explain, so that all kernels are equally good.
+    pub(crate) fn are_flat(&self) -> bool {
+        self.means
+            .iter()
+            .chain(&self.deviations)
+            .all(|&value| value == 0.0)
+    }
+
+    pub(crate) fn observations(&self, site: usize) -> impl Iterator<Item = Observation<'_>> {
+        let rows = &self.repeated_rows[site];
+        (0..rows.len().max(1)).map(move |place| match rows.get(place) {
+            Some(&row) => Observation {
+                weight: self.rows.weights[row],
+                deviations: self.deviations.row(row),
+            },
+            None => Observation {
+                weight: self.weights[site],
+                deviations: self.zeros.view(),
+            },
+        })
+    }
+}
+
+/// The weighted root mean square of each column, or of all, and 1 where that is 0.
+fn sizes(values: &Array2<f64>, weights: ArrayView1<f64>, units: TargetUnits) -> Array1<f64> {
+    // Dividing by the largest value first keeps the squares in range.
+    let largest = values.fold_axis(Axis(0), f64::MIN_POSITIVE, |largest, value| {
+        largest.max(value.abs())
+    });
+    let mut sizes = (&weights / weights.sum())
+        .dot(&(values / &largest).pow2())
+        .sqrt()
+        * largest;
+    if units == TargetUnits::Common {
+        sizes.fill(sizes.fold(0.0, |greatest, &size| size.max(greatest)));
+    }
+    sizes.mapv(|size| if size.is_normal() { size } else { 1.0 })
+}

@@ -1,0 +1,146 @@
+//! Where the search starts: at the data's own scales, and then at the best of some multiples of them.
+
+use mercer_estimator::EstimatorError;
+use mercer_kernels::parametric::{Parameter, Role, suggestions_of};
+use mercer_kernels::{Kernel, Real, diagonal};
+use ndarray::{Array1, ArrayView2};
+use rayon::prelude::*;
+
+use crate::lbfgs::Minimum;
+use crate::objective::Order;
+use crate::problem::{Problem, with_values};
+
+/// A suggestion holds for the other parameters as they are, so each pass settles one more layer: the
+/// length scales, the bandwidths under them, and the factors on those.
+const PASSES: usize = 3;
+/// The multiples of the lengths that are tried, from the smoothest kernel down.
+const LENGTH_FACTORS: [f64; 6] = [3.0, 1.0, 0.3, 0.1, 0.03, 0.01];
+/// The multiples of one bandwidth or factor among several that are tried.
+const PART_FACTORS: [f64; 4] = [100.0, 10.0, 0.1, 0.01];
+/// The multiples of λ that are tried with each kernel.
+const LAMBDA_FACTORS: [f64; 3] = [10.0, 0.3, 0.01];
+/// With more bandwidths and factors than this, they are not tried one by one.
+const MAX_PARTS: usize = 8;
+/// λ starts at this share of the kernel's variance.
+const NOISE_SHARE: f64 = 0.1;
+
+/// The mean of k(x, x) over the points, or 1 if that is not positive.
+pub(crate) fn height<F: Real>(kernel: &impl Kernel<F>, points: ArrayView2<F>) -> f64 {
+    let mean = diagonal(kernel, points)
+        .mapv(|value| value.widen().abs())
+        .mean();
+    mean.filter(|mean| mean.is_normal()).unwrap_or(1.0)
+}
+
+/// A value for each parameter, λ last, that suits a `sample` of the points. Fixed ones keep theirs.
+pub(crate) fn suited_values<F: Real, K: Kernel<F> + Clone>(
+    kernel: &K,
+    parameters: &[Parameter],
+    sample: ArrayView2<F>,
+    mean_weight: f64,
+) -> Vec<f64> {
+    let mut values: Vec<f64> = parameters.iter().map(|parameter| parameter.value).collect();
+    for _ in 0..PASSES {
+        let mut next = values.clone();
+        let suggestions = suggestions_of(&with_values(kernel, &values), sample);
+        for ((value, parameter), suggestion) in next.iter_mut().zip(parameters).zip(suggestions) {
+            if let Some(suggestion) = suggestion.filter(|_| !parameter.is_fixed) {
+                *value = suggestion;
+            }
+        }
+        if next == values || with_values(kernel, &next).check().is_err() {
+            break;
+        }
+        values = next;
+    }
+
+    let lambda = values.len() - 1;
+    if !parameters[lambda].is_fixed {
+        values[lambda] = NOISE_SHARE * mean_weight * height(&with_values(kernel, &values), sample);
+    }
+    values
+}
+
+/// Points to start from, the best first. They are judged by the sum of the function on the `batches`.
+pub(crate) fn scan<F: Real, K: Kernel<F> + Clone>(
+    problem: &Problem<F, K>,
+    suited: &[f64],
+    batches: &[Vec<usize>],
+) -> Result<Vec<Minimum>, EstimatorError> {
+    let parameters = &problem.space.parameters;
+    let free_with = |roles: [Role; 2]| -> Vec<usize> {
+        let is_chosen = |&position: &usize| {
+            !parameters[position].is_fixed && roles.contains(&parameters[position].role)
+        };
+        (0..parameters.len()).filter(is_chosen).collect()
+    };
+    let lengths = free_with([Role::Bandwidth, Role::LengthScale]);
+    let parts = free_with([Role::Bandwidth, Role::Factor]);
+
+    let mut candidates = vec![parameters.iter().map(|parameter| parameter.value).collect()];
+    candidates.extend(LENGTH_FACTORS.map(|factor| multiplied(suited, &lengths, factor)));
+    candidates.dedup();
+    let mut starts = best_lambdas(problem, &candidates, batches)?;
+    starts.sort_by(|first, second| first.value.total_cmp(&second.value));
+
+    if parts.len() <= MAX_PARTS && parts != lengths[..lengths.len().min(1)] {
+        for part in parts {
+            let best = problem.space.values(&starts[0].point);
+            let candidates = PART_FACTORS.map(|factor| multiplied(&best, &[part], factor));
+            starts.extend(best_lambdas(problem, &candidates, batches)?);
+            starts.sort_by(|first, second| first.value.total_cmp(&second.value));
+        }
+    }
+    Ok(starts)
+}
+
+fn multiplied(values: &[f64], positions: &[usize], factor: f64) -> Vec<f64> {
+    let mut values = values.to_vec();
+    for &position in positions {
+        values[position] *= factor;
+    }
+    values
+}
+
+/// Each candidate at the best of some multiples of its λ.
+fn best_lambdas<F: Real, K: Kernel<F> + Clone>(
+    problem: &Problem<F, K>,
+    candidates: &[Vec<f64>],
+    batches: &[Vec<usize>],
+) -> Result<Vec<Minimum>, EstimatorError> {
+    let best_lambda = |values: &Vec<f64>| {
+        let given = problem.space.variables_for(values);
+        let mut points: Vec<_> = LAMBDA_FACTORS
+            .map(|factor| problem.with_lambda_times(&given, factor))
+            .into();
+        points.dedup();
+
+        let mut best = Minimum {
+            point: points[0].clone(),
+            value: f64::INFINITY,
+        };
+        for point in points {
+            let value = total(problem, &point, batches)?;
+            if value < best.value {
+                best = Minimum { point, value };
+            }
+        }
+        Ok(best)
+    };
+    candidates.par_iter().map(best_lambda).collect()
+}
+
+/// The sum of the function on the batches, which is infinite where it is undefined.
+pub(crate) fn total<F: Real, K: Kernel<F> + Clone>(
+    problem: &Problem<F, K>,
+    point: &Array1<f64>,
+    batches: &[Vec<usize>],
+) -> Result<f64, EstimatorError> {
+    let mut sum = 0.0;
+    for batch in batches {
+        sum += problem
+            .measure(point, batch, Order::Value)?
+            .map_or(f64::INFINITY, |measure| measure.value);
+    }
+    Ok(sum)
+}
