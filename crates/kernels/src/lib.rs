@@ -46,6 +46,7 @@ mod parameters;
 pub mod points;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod text;
 
 pub use algebra::any::AnyKernel;
 pub use algebra::custom::Custom;
@@ -75,6 +76,7 @@ pub use monomials::Monomials;
 pub use neighbors::affinity::{Affinity, Threshold, sparse_gram};
 pub use neighbors::index::NeighbourIndex;
 pub use neighbors::neighborhood::{Neighbor, Neighborhood};
+pub use text::Expression;
 
 // A glob, so that the catalogue's own list is the only one.
 pub use catalogue::*;
