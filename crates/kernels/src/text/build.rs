@@ -44,6 +44,7 @@ impl Expression {
                 let unnamed = Scope::new(Vec::new());
                 part(kernel, &unnamed)?.after_linear_map(matrix).into()
             }
+            Self::Warped { kernel, warps } => part(kernel, scope)?.warped(warps.clone()).into(),
             Self::Columns { kernel, columns } => {
                 let numbers = scope.numbers_of(columns)?;
                 let chosen = scope.select(&numbers);
@@ -106,6 +107,12 @@ impl From<&AnyKernel> for Expression {
                 return Self::Power {
                     kernel: boxed(&power.kernel),
                     exponent: power.exponent,
+                };
+            }
+            AnyKernel::Warped(warped) => {
+                return Self::Warped {
+                    kernel: boxed(&warped.kernel),
+                    warps: warped.warps.clone(),
                 };
             }
             AnyKernel::Normalised(inner) => return Self::Normalised(boxed(&inner.kernel)),

@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use crate::algebra::warp::Warp;
 use crate::text::column::Column;
 use crate::text::leaf::Leaf;
 
@@ -36,6 +37,9 @@ use crate::text::leaf::Leaf;
 ///           | "normalised" "(" sum ")"
 ///           | "length_scales" "(" sum "," [ "scales=" ] list ")"
 ///           | "linear_map" "(" sum "," [ "matrix=" ] "[" list { "," list } "]" ")"
+///           | "warped" "(" sum "," [ "warps=" ] "[" warp { "," warp } "]" ")"
+/// warp      = "warp" "(" [ "knots=" ] list "," [ "rises=" ] ( list | "[]" )
+///             [ "," [ "ends=" ] ( "constant" | "linear" ) ] ")"
 /// argument  = [ name "=" ] ( number | list )        those with names come last
 /// list      = "[" number { "," number } "]"
 /// column    = digits | name | quoted name
@@ -65,7 +69,7 @@ use crate::text::leaf::Leaf;
 /// # Printing
 ///
 /// Parsing what was printed gives an equal expression. A precision, as in `{:.3}`, rounds the
-/// numbers to so many significant digits.
+/// numbers to so many significant digits. That is for reading, and can make a warp's knots equal.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Expression {
     /// A kernel of the catalogue, such as `rbf(2)`.
@@ -103,6 +107,13 @@ pub enum Expression {
         kernel: Box<Self>,
         /// The matrix, with a row for each column of the data.
         matrix: Array2<f64>,
+    },
+    /// A kernel applied after a warp of each column, `warped(k, [warp([0, 1], [2])])`.
+    Warped {
+        /// The kernel that is applied to the warped rows.
+        kernel: Box<Self>,
+        /// The warp of each column.
+        warps: Vec<Warp>,
     },
     /// A kernel on some of the columns, `k[age, income]`.
     Columns {

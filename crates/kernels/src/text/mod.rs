@@ -14,6 +14,7 @@ mod parse_leaf;
 mod print;
 #[cfg(all(test, feature = "testing"))]
 mod tests;
+mod warp;
 
 pub use column::Column;
 pub use error::{ExpressionError, ParseError};

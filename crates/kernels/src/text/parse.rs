@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::algebra::any::AnyKernel;
 use crate::algebra::mapped::InputMap;
 use crate::algebra::operators::Algebra;
+use crate::algebra::warp::Warp;
 use crate::catalogue::Cosine;
 use crate::kernel::Kernel;
 use crate::parameters::check_positive;
@@ -19,6 +20,7 @@ use crate::text::family::{Family, spells};
 use crate::text::limits::Depth;
 use crate::text::number::whole;
 use crate::text::parse_leaf::parse_leaf;
+use crate::text::warp::parse_warp;
 
 impl FromStr for Expression {
     type Err = ParseError;
@@ -74,16 +76,23 @@ enum Function {
     Normalised,
     LengthScales,
     LinearMap,
+    Warped,
 }
 
 impl Function {
-    const ALL: [Self; 3] = [Self::Normalised, Self::LengthScales, Self::LinearMap];
+    const ALL: [Self; 4] = [
+        Self::Normalised,
+        Self::LengthScales,
+        Self::LinearMap,
+        Self::Warped,
+    ];
 
     fn name(self) -> &'static str {
         match self {
             Self::Normalised => "normalised",
             Self::LengthScales => "length_scales",
             Self::LinearMap => "linear_map",
+            Self::Warped => "warped",
         }
     }
 
@@ -273,6 +282,10 @@ impl Parser<'_> {
                     scales,
                 })?
             }
+            Function::Warped => {
+                let warps = warps(&mut self.cursor)?;
+                inner.wrap(opening, |kernel| Expression::Warped { kernel, warps })?
+            }
             Function::LinearMap => {
                 let matrix = matrix(&mut self.cursor)?;
                 inner.wrap(opening, |kernel| Expression::LinearMap { kernel, matrix })?
@@ -316,6 +329,13 @@ fn length_scales(cursor: &mut Cursor) -> Result<Vec<f64>, ParseError> {
             .map_err(|cause| place.error(cause))?;
         Ok(scale)
     })
+}
+
+/// Reads the comma and the list that follow the kernel in `warped(..)`.
+fn warps(cursor: &mut Cursor) -> Result<Vec<Warp>, ParseError> {
+    cursor.expect(',', "`,` and a list with a warp for each column")?;
+    cursor.skip_label("warps");
+    cursor.list(parse_warp)
 }
 
 /// Reads the comma and the rows that follow the kernel in `linear_map(..)`.

@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::algebra::any::AnyKernel;
 use crate::text::expression::Expression;
 use crate::text::number::{write_list, write_number, write_numbers};
+use crate::text::warp::write_warp;
 
 /// How tightly an expression holds together, from the loosest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -83,6 +84,12 @@ impl Display for Expression {
                 open_call(f, "length_scales", kernel)?;
                 f.write_str(", ")?;
                 write_numbers(f, scales)?;
+                f.write_str(")")
+            }
+            Self::Warped { kernel, warps } => {
+                open_call(f, "warped", kernel)?;
+                f.write_str(", ")?;
+                write_list(f, warps, write_warp)?;
                 f.write_str(")")
             }
             Self::LinearMap { kernel, matrix } => {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::algebra::any::AnyKernel;
 use crate::algebra::operators::Algebra;
+use crate::algebra::warp::{Ends, Warp};
 use crate::catalogue::*;
 use crate::kernel::Kernel;
 use crate::testing::expressions;
@@ -88,6 +89,25 @@ fn operators_group_as_in_rust() {
     assert_means(
         "linear_map(rbf, [[1,2,3],[4,5,6]])",
         rbf.after_linear_map(&matrix),
+    );
+}
+
+#[test]
+fn warps_keep_their_knots_rises_and_ends() {
+    let trend = Warp::new(vec![-1.0, 0.0, 5.0], vec![2.0, 1.0]).with_ends(Ends::Linear);
+    let flat = Warp::new(vec![3.0], vec![]);
+    let text = "warped(cosine, [warp([-1, 0, 5], rises=[2, 1], ends=Linear), warp([3], [])])";
+    assert_means(text, Cosine.warped([trend, flat]));
+
+    assert_refused(
+        "warped(rbf, [warp([1, 0], [1])])",
+        14,
+        "above the one before",
+    );
+    assert_refused(
+        "warped(rbf, [warp([0, 1], [1], flat)])",
+        32,
+        "`constant` or `linear`",
     );
 }
 
@@ -174,7 +194,8 @@ fn errors_give_the_place_and_the_cause() {
 #[test]
 fn the_depth_limits_are_those_of_any_kernel() {
     type Operation = fn(AnyKernel) -> AnyKernel;
-    let operations: [Operation; 5] = [
+    let operations: [Operation; 6] = [
+        |kernel| kernel.warped([Warp::new(vec![0.0], vec![])]).into(),
         |kernel| (kernel + Cosine).into(),
         |kernel| (Cosine * kernel).into(),
         |kernel| kernel.pow(2).into(),
