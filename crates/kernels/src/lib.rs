@@ -48,6 +48,7 @@ pub mod points;
 mod prepared;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod text;
 
 pub use algebra::any::AnyKernel;
 pub use algebra::custom::Custom;
@@ -80,6 +81,7 @@ pub use neighbors::affinity::{Affinity, Threshold, sparse_gram};
 pub use neighbors::index::NeighbourIndex;
 pub use neighbors::neighborhood::{Neighbor, Neighborhood};
 pub use parametric::Parametric;
+pub use text::Expression;
 
 // A glob, so that the catalogue's own list is the only one.
 pub use catalogue::*;
