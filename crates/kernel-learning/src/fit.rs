@@ -207,6 +207,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
                 lambda.bounds.start().max(floor).min(*lambda.bounds.end())..=*lambda.bounds.end();
             values[last] = values[last].max(floor);
         }
+        ruled.start_at_medians(&mut values);
 
         let problem = Problem {
             space: Space::new(ruled, &values)?,
@@ -297,7 +298,8 @@ struct Defined {
     squared_amplitude: f64,
 }
 
-/// Raises λ until the loss on `batch` is defined. If it never is, the error says why.
+/// Raises λ until the loss on `batch` is defined or, where λ cannot rise, goes back towards the values
+/// that the search is around. If the loss is never defined, the error says why.
 fn made_definite<F: Real, K: Kernel<F> + Clone>(
     problem: &Problem<F, K>,
     mut point: Array1<f64>,
@@ -313,7 +315,11 @@ fn made_definite<F: Real, K: Kernel<F> + Clone>(
                     squared_amplitude: loss.squared_amplitude,
                 });
             }
-            Err(error) if raises == MAX_RAISES || raised == point => return Err(error),
+            Err(error) if raises == MAX_RAISES => return Err(error),
+            Err(_) if raised == point => {
+                point *= 0.7;
+                problem.space.project(&mut point);
+            }
             Err(_) => point = raised,
         }
         raises += 1;

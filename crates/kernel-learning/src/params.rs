@@ -143,7 +143,7 @@ impl<F, K> KernelLearningParams<F, K> {
         self
     }
 
-    /// Gives the penalty λ a value to start from, or to be [fixed](Self::fix) at.
+    /// Gives the penalty λ a value to be [fixed](Self::fix) at, or to start from [as given](Start::AsGiven).
     pub fn lambda(mut self, lambda: f64) -> Self {
         self.0.lambda = lambda;
         self

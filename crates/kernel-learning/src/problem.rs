@@ -79,7 +79,7 @@ impl<F: Real, K: Kernel<F> + Clone> Problem<'_, F, K> {
         let mut values = self.space.values(point);
         let before = self.space.variables_for(&values);
         *values.last_mut().expect("λ is a parameter") *= factor;
-        point + self.space.variables_for(&values) - before
+        point + (self.space.variables_for(&values) - before)
     }
 }
 

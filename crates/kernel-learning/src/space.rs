@@ -59,6 +59,19 @@ impl Ruled {
             shared_terms,
         })
     }
+
+    /// Moves each free parameter whose prior has a median to that median.
+    pub(crate) fn start_at_medians(&self, values: &mut [f64]) {
+        for ((value, parameter), prior) in values.iter_mut().zip(&self.parameters).zip(&self.priors)
+        {
+            if let Some(median) = prior
+                .and_then(|prior| prior.median)
+                .filter(|_| !parameter.is_fixed)
+            {
+                *value = median;
+            }
+        }
+    }
 }
 
 struct Variable {
@@ -104,8 +117,7 @@ impl Space {
         let mut ranges = Vec::new();
         let mut variables = Vec::new();
         for (position, parameter) in parameters.iter().enumerate() {
-            let median = priors[position].and_then(|prior| prior.median);
-            let value = median.unwrap_or(starts[position]);
+            let value = starts[position];
             let centre = parameter.scale.unconstrained(value);
             let range = range_of(parameter, centre);
             if !parameter.is_fixed {

@@ -2,7 +2,7 @@
 
 use mercer_estimator::EstimatorError;
 use mercer_kernels::parametric::{Parameter, Role, suggestions_of};
-use mercer_kernels::{Kernel, Real, diagonal};
+use mercer_kernels::{Kernel, Real, diagonal, points};
 use ndarray::{Array1, ArrayView2};
 use rayon::prelude::*;
 
@@ -54,6 +54,17 @@ pub(crate) fn suited_values<F: Real, K: Kernel<F> + Clone>(
         values = next;
     }
 
+    with_suited_lambda(kernel, parameters, values, sample, mean_weight)
+}
+
+/// The values with a λ that suits their kernel, unless λ is fixed.
+fn with_suited_lambda<F: Real, K: Kernel<F> + Clone>(
+    kernel: &K,
+    parameters: &[Parameter],
+    mut values: Vec<f64>,
+    sample: ArrayView2<F>,
+    mean_weight: f64,
+) -> Vec<f64> {
     let lambda = values.len() - 1;
     if !parameters[lambda].is_fixed {
         values[lambda] = NOISE_SHARE * mean_weight * height(&with_values(kernel, &values), sample);
@@ -77,7 +88,17 @@ pub(crate) fn scan<F: Real, K: Kernel<F> + Clone>(
     let lengths = free_with([Role::Bandwidth, Role::LengthScale]);
     let parts = free_with([Role::Bandwidth, Role::Factor]);
 
-    let mut candidates = vec![parameters.iter().map(|parameter| parameter.value).collect()];
+    let sites = &problem.criterion.sites;
+    let given = parameters.iter().map(|parameter| parameter.value).collect();
+    let sample = points::select(sites.points(), &batches[0]);
+    let given = with_suited_lambda(
+        problem.kernel,
+        parameters,
+        given,
+        sample.view(),
+        sites.mean_weight,
+    );
+    let mut candidates = vec![given];
     candidates.extend(LENGTH_FACTORS.map(|factor| multiplied(suited, &lengths, factor)));
     candidates.dedup();
     let mut starts = best_lambdas(problem, &candidates, batches)?;

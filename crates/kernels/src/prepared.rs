@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
+use mercer_core::dataset::take;
 use mercer_linalg::Real;
 use ndarray::{ArcArray2, Array2, ArrayView2, s};
-
-use crate::points;
 
 /// Some rows as each innermost kernel of an expression takes them, from left to right.
 #[derive(Debug, Clone)]
@@ -43,7 +42,7 @@ impl<F: Real> Prepared<F> {
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let select = |image: &ArcArray2<F>| points::select(image.view(), rows).into_shared();
+        let select = |image: &ArcArray2<F>| take(image.view(), rows).into_shared();
         Self {
             images: self
                 .images
