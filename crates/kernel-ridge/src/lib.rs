@@ -30,6 +30,7 @@ mod bootstrap;
 mod classifier;
 mod descent;
 mod dual;
+mod factorised;
 mod fit;
 mod influence;
 mod leave_one_out;
@@ -57,3 +58,7 @@ pub use model::KernelRidge;
 pub use params::{KernelRidgeParams, KernelRidgeValidParams};
 pub use solver::{Solved, Solver, Stop};
 pub use tuner::{Choice, RidgeTuner, RidgeValidTuner, Trial, TunedRidge};
+
+// For the Gaussian process.
+#[doc(hidden)]
+pub use factorised::{CholeskyFit, CholeskyRidge, NormalFactor, RidgeFactor};

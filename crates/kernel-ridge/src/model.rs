@@ -104,7 +104,8 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
     }
 
     /// Refuses a model whose parts do not fit together.
-    pub(crate) fn check_parts(&self) -> Result<(), CoreError> {
+    #[doc(hidden)]
+    pub fn check_parts(&self) -> Result<(), CoreError> {
         self.check_target_count()?;
         let Combination {
             basis,

@@ -71,6 +71,36 @@ pub(crate) fn influence<F: Real>(
     }))
 }
 
+/// A solution, with the Cholesky factor of M that gave it.
+pub(crate) struct Factorised<F> {
+    pub(crate) solution: Solution,
+    pub(crate) factor: Cholesky<F>,
+    /// 1ᵀM⁻¹1, if there is an intercept.
+    pub(crate) intercept_precision: Option<f64>,
+}
+
+/// Solves by Cholesky alone, and keeps the factor. It is `None` where Cholesky fails or is not
+/// accurate.
+pub(crate) fn solve_keeping_factor<F: Real>(
+    system: &System<F>,
+    gram: &dyn GramOperator<F>,
+    settings: &Settings,
+) -> Result<Option<Factorised<F>>, EstimatorError> {
+    let Some(factor) = factorise(system, gram, settings)? else {
+        return Ok(None);
+    };
+    let inverted = Inverted::by_cholesky(system, &factor);
+    let solution = inverted.solution();
+    if !is_accurate(system, gram, settings.lambda, &solution) {
+        return Ok(None);
+    }
+    Ok(Some(Factorised {
+        solution,
+        factor,
+        intercept_precision: inverted.of_ones().map(|of_ones| of_ones.sum()),
+    }))
+}
+
 /// The Cholesky factor of M, or `None` if M is not positive definite.
 fn factorise<F: Real>(
     system: &System<F>,

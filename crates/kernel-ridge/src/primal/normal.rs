@@ -80,12 +80,12 @@ impl NormalSystem {
     }
 
     /// The matrix A.
-    fn matrix(&self) -> ArrayView2<'_, f64> {
+    pub(crate) fn matrix(&self) -> ArrayView2<'_, f64> {
         self.sums.slice(s![..self.size, ..self.size])
     }
 
     /// The right side c, with a column for each target.
-    fn right_side(&self) -> ArrayView2<'_, f64> {
+    pub(crate) fn right_side(&self) -> ArrayView2<'_, f64> {
         self.sums.slice(s![..self.size, self.size..])
     }
 

@@ -33,6 +33,12 @@ impl<'a, F: Real> Features<'a, F> {
         self.basis.size()
     }
 
+    /// Whether these are the whitened functions of [`Landmarks`](crate::Landmarks).
+    #[doc(hidden)]
+    pub fn is_whitened(&self) -> bool {
+        self.whitening.is_some()
+    }
+
     /// The factor by which whitening can magnify the rounding in a matrix of sums of products. It
     /// is 1 if there is no whitening.
     #[doc(hidden)]
