@@ -33,6 +33,7 @@ pub use mercer_core as core;
 #[cfg(feature = "distributed")]
 pub use mercer_distributed as distributed;
 pub use mercer_estimator as estimator;
+pub use mercer_gaussian_process as gaussian_process;
 pub use mercer_kernel_cluster as cluster;
 pub use mercer_kernel_logistic as logistic;
 pub use mercer_kernel_neighbors as neighbors;
@@ -61,6 +62,7 @@ pub mod prelude {
         ClassWeights, Classifier, ErrorExt, Observer, Persist, TryPredict, TryTransform,
     };
     pub use crate::features::{AnyBasis, FeatureMap, Fourier, Nystroem};
+    pub use crate::gaussian_process::GaussianProcess;
     pub use crate::kernels::catalogue::*;
     pub use crate::kernels::{
         Algebra, AnyKernel, Budget, Custom, Exact, Kernel, Knn, Tapered, Threshold, cross_gram,
@@ -91,6 +93,8 @@ mod manual {
     mod kernels {}
     #[doc = include_str!("../docs/ridge.md")]
     mod ridge {}
+    #[doc = include_str!("../docs/gaussian-processes.md")]
+    mod gaussian_processes {}
     #[doc = include_str!("../docs/large-data.md")]
     mod large_data {}
     #[doc = include_str!("../docs/classifiers.md")]
