@@ -300,6 +300,22 @@ conforms!(
         .basis(Tapered::new(2.0))
 );
 conforms!(
+    gaussian_process,
+    GaussianProcess::params(Rbf::default()).noise(0.1)
+);
+conforms!(
+    fourier_gaussian_process,
+    GaussianProcess::params(Rbf::default())
+        .noise(0.1)
+        .basis(Fourier::new(64))
+);
+conforms!(
+    nystroem_gaussian_process,
+    GaussianProcess::params(Rbf::default())
+        .noise(0.1)
+        .basis(Nystroem::new(30))
+);
+conforms!(
     svr,
     KernelSvr::params(Rbf::default()).c(10.0).tolerance(1e-6)
 );

@@ -12,6 +12,7 @@ mod conformance;
 mod distributed;
 mod feature_space;
 mod features;
+mod gaussian_process;
 mod kernels;
 mod leave_one_out;
 mod linfa_kernels;
