@@ -347,6 +347,20 @@ fn variances_are_not_negative_where_rounding_exceeds_them() {
     );
 }
 
+/// The centred linear kernel is 0 at a single row, so it has no landmarks.
+#[test]
+fn one_row_leaves_the_slope_at_its_prior() {
+    let at = column(&[1.0, 3.0]);
+    for basis in [AnyBasis::Exact, Nystroem::new(4).into()] {
+        let model = fitted(Linear::new(), basis, &line(&[1.0], &[5.0]));
+        assert!(model.log_marginal_likelihood().abs() < 1e-12);
+        for model in [reloaded(&model), model] {
+            let expected = array![[0.1, 0.1], [0.1, 4.1]];
+            assert_close(&model.covariance(&at, Function).unwrap(), &expected, 1e-12);
+        }
+    }
+}
+
 #[test]
 fn strips_threads_and_saving_change_nothing() {
     let table = wave(320, 2, 0.2, 1);
