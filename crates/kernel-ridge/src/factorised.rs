@@ -42,6 +42,8 @@ pub struct CholeskyFit<F, M> {
     pub misfits: Array1<f64>,
 }
 
+type RidgeFit<F, K, B, I> = CholeskyFit<F, KernelRidge<F, K, B, I>>;
+
 /// The matrix that a fit factorised.
 pub enum RidgeFactor<F> {
     /// The factor of M, on a basis with a function for each site.
@@ -100,7 +102,7 @@ impl<'a, F: Real> CholeskyRidge<'a, F> {
     pub fn fit<K, B: Basis<F, K>, I: TargetDim>(
         &self,
         basis: B::Fitted,
-    ) -> Result<CholeskyFit<F, KernelRidge<F, K, B, I>>, EstimatorError> {
+    ) -> Result<RidgeFit<F, K, B, I>, EstimatorError> {
         let system = System::new(&self.training, &self.settings);
         let fit = match basis.form()? {
             Form::Dual(kernel) => solve_dual(&system, &system.operator(kernel), &self.settings)?,
