@@ -3,6 +3,7 @@
 use mercer_core::Event;
 
 use crate::cell::time::Cycle;
+use crate::error::Place;
 
 /// Something that was done to a table, other than taking each row and cell as it stands.
 ///
@@ -45,6 +46,14 @@ pub enum TableEvent {
     RowsWithoutWeight(usize),
     /// How some columns were treated.
     Columns(Vec<ColumnEvent>),
+    /// Some rows have a number or a time that is beyond the range of the training rows by more than
+    /// a tenth of that range. A prediction for such a row is an extrapolation.
+    FarRows {
+        /// The number of such rows.
+        rows: usize,
+        /// The names of the columns in which they lie far out.
+        columns: Vec<String>,
+    },
 }
 
 impl Event for TableEvent {}
@@ -88,6 +97,14 @@ pub enum ColumnNote {
     MarkersAsClasses(Vec<String>),
     /// This many cells hold a spreadsheet's error value, such as `#DIV/0!`, and count as blank.
     ErrorValues(usize),
+    /// Some cells lie so far from all the others that they would erase the column. They count as
+    /// blank, and the column is scaled without them.
+    Wild {
+        /// The number of such cells.
+        cells: usize,
+        /// The first few of them.
+        first: Vec<WildCell>,
+    },
     /// Blank cells took the median of the training rows.
     Filled {
         /// The number of blank cells.
@@ -102,4 +119,13 @@ pub enum ColumnNote {
         /// Some of those categories.
         values: Vec<String>,
     },
+}
+
+/// A cell that lies very far from the rest of its column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct WildCell {
+    /// Where its row is.
+    pub place: Place,
+    /// The cell as it is written.
+    pub text: String,
 }

@@ -41,7 +41,7 @@ pub use encode::encoder::Encoder;
 pub use encode::encoding::Encoding;
 pub use encode::selection::{Scale, Selection};
 pub use error::{BadCell, CellProblem, ColumnProblem, Place, RowProblem, TableError};
-pub use event::{ColumnEvent, ColumnNote, TableEvent};
+pub use event::{ColumnEvent, ColumnNote, TableEvent, WildCell};
 pub use quoting::{counted, listed, quoted};
 pub use read::options::ReadOptions;
 pub use read::source::Source;

@@ -152,10 +152,15 @@ impl<'a> ColumnView<'a> {
         is_missing(text) || self.markers.has_text(text)
     }
 
+    /// Where a row is in its table.
+    pub(crate) fn place(&self, row: usize) -> Place {
+        place(self.header, self.chunk, row)
+    }
+
     /// The error for a cell that has this problem.
     pub(crate) fn blame(&self, row: usize, problem: CellProblem) -> BadCell {
         BadCell {
-            place: place(self.header, self.chunk, row),
+            place: self.place(row),
             column: self.header.names[self.column].clone(),
             text: cut_short(&self.text(row)),
             problem,

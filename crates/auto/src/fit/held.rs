@@ -108,7 +108,7 @@ fn read(reading: &mut Reading, table: &Described) -> Result<Training, AutoError>
         labels.extend(examples.labels);
         Ok(())
     })?;
-    encoder.report(&options.observer);
+    encoder.report_cells(&options.observer);
 
     let targets = match kind {
         TargetKind::Quantities => Targets::Quantities(quantities),

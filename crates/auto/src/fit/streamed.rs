@@ -219,6 +219,6 @@ fn sum_shard(
         }
         Ok(())
     })?;
-    encoder.report(&reading.options.observer);
+    encoder.report_cells(&reading.options.observer);
     Ok(equations.sums()?)
 }

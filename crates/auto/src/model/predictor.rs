@@ -76,7 +76,8 @@ impl Predictor<'_> {
         self
     }
 
-    /// Reports skipped lines, blank cells and unseen categories, and can cancel between blocks.
+    /// Reports skipped lines, blank cells, unseen categories and rows far outside the training
+    /// data, and can cancel between blocks.
     pub fn observer(mut self, observer: Observer) -> Self {
         self.observer = observer;
         self

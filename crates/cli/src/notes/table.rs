@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use mercer::table::{ColumnEvent, ColumnNote, TableEvent, counted, listed, quoted};
+use mercer::table::{ColumnEvent, ColumnNote, TableEvent, WildCell, counted, listed, quoted};
 
 /// In a summary, more columns than this that were treated alike share one line.
 const MOST_LINES_OF_A_KIND: usize = 3;
@@ -46,6 +46,11 @@ pub fn describe(event: &TableEvent, detail: Detail) -> Vec<String> {
         TableEvent::RowsWithoutWeight(rows) => {
             format!("left out {} with a weight of 0", counted(*rows, "row"))
         }
+        TableEvent::FarRows { rows, columns } => format!(
+            "{} far outside the training data in {}; predictions there are less sure",
+            counted(*rows, "row"),
+            listed(columns)
+        ),
         TableEvent::Columns(events) => return describe_columns(events, detail),
     };
     vec![line]
@@ -120,6 +125,7 @@ fn describe_column(event: &ColumnEvent) -> String {
             "{} of a spreadsheet, such as #DIV/0!, taken for blanks",
             counted(*cells, "error value")
         ),
+        ColumnNote::Wild { cells, first } => describe_wild(*cells, first),
         ColumnNote::Filled { cells, median } => format!(
             "{} filled with the training median, {median}",
             counted(*cells, "blank cell")
@@ -131,6 +137,21 @@ fn describe_column(event: &ColumnEvent) -> String {
         ),
     };
     format!("{}: {what}", quoted(&event.column))
+}
+
+fn describe_wild(cells: usize, first: &[WildCell]) -> String {
+    let mut named: Vec<_> = first
+        .iter()
+        .map(|cell| format!("{} ({})", cell.text, cell.place))
+        .collect();
+    if cells > first.len() {
+        named.push(format!("and {} more", cells - first.len()));
+    }
+    format!(
+        "{}, far from all the others, taken for blank: {}",
+        counted(cells, "wild cell"),
+        named.join(", ")
+    )
 }
 
 /// What several columns have in common, to follow the words "5 columns".
@@ -147,6 +168,7 @@ fn in_brief(note: &ColumnNote) -> &'static str {
         ColumnNote::EqualAsNumbers(_) => "keep apart categories that are equal as numbers",
         ColumnNote::MarkersAsClasses(_) => "have classes that look like blanks",
         ColumnNote::ErrorValues(_) => "have a spreadsheet's error values, taken for blanks",
+        ColumnNote::Wild { .. } => "have wild cells, taken for blanks",
         ColumnNote::Filled { .. } => "have blank cells, filled with the training median",
         ColumnNote::Unseen { .. } => "have categories not seen in training, encoded as none",
     }

@@ -210,3 +210,13 @@ fn a_rerun_does_only_what_is_missing() {
     }
     assert_eq!(reused(&shards, options), 0);
 }
+
+#[test]
+fn a_wild_cell_in_one_shard_is_wild_for_all() {
+    let table = long_wave(300) + "1e9,a,0.5\n";
+    let options = "--basis fourier:32 --sigma 1 --lambda 0.1";
+    let folder = folder(2);
+    let notes = finish(start_on(&folder, &cut(&table, &[299, 301]), options), true);
+    assert!(notes[1].contains("1e9 (1.csv, line 3)"), "{notes:?}");
+    assert_close(&predictions(&folder, ""), &alone(&table, options, ""), 1e-6);
+}

@@ -61,7 +61,7 @@ impl Encoded {
         let examples = ExampleReader::new(table, selection, kind)?.read(table)?;
         let mut encoder = Encoder::new(&encoding).memory(budget);
         let records = encoder.encode(&examples.rows)?;
-        encoder.report(observer);
+        encoder.report_cells(observer);
         Ok(Self {
             encoding,
             records,

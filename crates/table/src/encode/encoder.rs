@@ -10,18 +10,22 @@ use rayon::prelude::*;
 
 use super::encoding::{Coding, Encoding, Feature, Scaling};
 use super::levels::Levels;
+use super::range::Range;
 use crate::cell::bound;
 use crate::cell::missing::{Markers, is_error_value};
 use crate::cell::time::iso_text;
 use crate::chunk::Chunk;
 use crate::error::{BadCell, CellProblem, TableError};
-use crate::event::{ColumnEvent, ColumnNote, TableEvent};
+use crate::event::{ColumnEvent, ColumnNote, TableEvent, WildCell};
 use crate::quoting::cut_short;
 use crate::table::Table;
 use crate::view::ColumnView;
 
 /// The unseen categories of a feature that are remembered for its note.
 const MOST_UNSEEN: usize = 1000;
+
+/// The wild cells of a feature that are named in its note.
+const MOST_WILD_NAMED: usize = 5;
 
 impl Encoding {
     /// The rows of a table as records. It must have the features' columns, in any order.
@@ -38,16 +42,27 @@ pub struct Encoder<'a> {
     /// Each feature's categories or words.
     levels: Vec<Levels>,
     gaps: Vec<Gaps>,
+    /// The number of rows that lie far outside the training rows in any feature.
+    far_rows: usize,
     budget: Budget,
 }
 
-/// The cells of a feature that were blank, or of a category that training did not see.
+/// The cells of a feature that were blank, wild, far out, or of a category that training did not see.
 #[derive(Clone, Default)]
 struct Gaps {
     blanks: usize,
     error_values: usize,
     unseen_rows: usize,
     unseen: BTreeSet<String>,
+    wild_cells: usize,
+    first_wild: Vec<WildCell>,
+    has_far_cells: bool,
+}
+
+/// What the encoding of one chunk came across.
+struct ChunkGaps {
+    by_feature: Vec<Gaps>,
+    far_rows: usize,
 }
 
 impl Gaps {
@@ -65,6 +80,10 @@ impl Gaps {
         if self.unseen.len() < MOST_UNSEEN {
             self.unseen.extend(more.unseen);
         }
+        self.wild_cells += more.wild_cells;
+        self.first_wild.extend(more.first_wild);
+        self.first_wild.truncate(MOST_WILD_NAMED);
+        self.has_far_cells |= more.has_far_cells;
     }
 }
 
@@ -80,6 +99,7 @@ impl<'a> Encoder<'a> {
             encoding,
             levels: encoding.features.iter().map(levels_of).collect(),
             gaps: vec![Gaps::default(); encoding.features.len()],
+            far_rows: 0,
             budget: Budget::default(),
         }
     }
@@ -122,7 +142,9 @@ impl<'a> Encoder<'a> {
             .map(|(chunk, out)| self.encode_chunk(table, chunk, &columns, &markers, out))
             .collect();
         for outcome in outcomes {
-            for (total, gaps) in self.gaps.iter_mut().zip(outcome?) {
+            let found = outcome?;
+            self.far_rows += found.far_rows;
+            for (total, gaps) in self.gaps.iter_mut().zip(found.by_feature) {
                 total.merge(gaps);
             }
         }
@@ -136,8 +158,9 @@ impl<'a> Encoder<'a> {
         columns: &[usize],
         markers: &Markers,
         mut out: ArrayViewMut2<f64>,
-    ) -> Result<Vec<Gaps>, TableError> {
+    ) -> Result<ChunkGaps, TableError> {
         let mut all_gaps = Vec::with_capacity(columns.len());
+        let mut is_far = vec![false; chunk.len()];
         for ((feature, levels), &column) in
             self.encoding.features.iter().zip(&self.levels).zip(columns)
         {
@@ -150,17 +173,38 @@ impl<'a> Encoder<'a> {
                 feature,
                 levels,
                 view,
+                near: feature.near_range(),
+                is_far: &mut is_far,
                 gaps: Gaps::default(),
             };
             cells.encode_all(own)?;
             all_gaps.push(cells.gaps);
             out = rest;
         }
-        Ok(all_gaps)
+        Ok(ChunkGaps {
+            by_feature: all_gaps,
+            far_rows: is_far.iter().filter(|&&is_far| is_far).count(),
+        })
     }
 
-    /// Tells the observer of the blanks and the unseen categories in all the rows so far.
+    /// Tells the observer of the blanks, the wild cells and the unseen categories in all the rows so
+    /// far, and of the rows that lie far outside those of training.
     pub fn report(self, observer: &Observer) {
+        let rows = self.far_rows;
+        let features = self.encoding.features.iter().zip(&self.gaps);
+        let columns = features
+            .filter(|(_, gaps)| gaps.has_far_cells)
+            .map(|(feature, _)| feature.name.clone())
+            .collect();
+        self.report_cells(observer);
+        if rows > 0 {
+            observer.emit(TableEvent::FarRows { rows, columns });
+        }
+    }
+
+    /// Reports all but the far rows, which mean nothing among the training rows themselves.
+    #[doc(hidden)]
+    pub fn report_cells(self, observer: &Observer) {
         let mut events = Vec::new();
         for (feature, gaps) in self.encoding.features.iter().zip(self.gaps) {
             let mut add = |note| {
@@ -171,6 +215,12 @@ impl<'a> Encoder<'a> {
             };
             if gaps.error_values > 0 {
                 add(ColumnNote::ErrorValues(gaps.error_values));
+            }
+            if gaps.wild_cells > 0 {
+                add(ColumnNote::Wild {
+                    cells: gaps.wild_cells,
+                    first: gaps.first_wild,
+                });
             }
             match &feature.coding {
                 _ if gaps.blanks == 0 => {}
@@ -204,6 +254,10 @@ struct CellEncoder<'a> {
     feature: &'a Feature,
     levels: &'a Levels,
     view: ColumnView<'a>,
+    /// The values that need no remark.
+    near: Range,
+    /// Whether each row of the chunk lies far out in any feature so far.
+    is_far: &'a mut [bool],
     gaps: Gaps,
 }
 
@@ -216,7 +270,14 @@ impl CellEncoder<'_> {
         {
             // Plain numbers are nearly all the cells of a large table, so they go first and at once.
             let mut numbers = Array1::from(self.view.plain_numbers());
-            numbers.mapv_inplace(|number| scaling.apply(number));
+            let near = self.near;
+            numbers.mapv_inplace(|number| {
+                if near.contains(number) {
+                    scaling.apply(number)
+                } else {
+                    f64::NAN
+                }
+            });
             out.column_mut(0).assign(&numbers);
             rows_left.extend((0..numbers.len()).filter(|&row| !numbers[row].is_finite()));
         } else {
@@ -234,7 +295,8 @@ impl CellEncoder<'_> {
     fn encode(&mut self, row: usize, mut out: ArrayViewMut1<f64>) -> Result<(), CellProblem> {
         match &self.feature.coding {
             Coding::Number(scaling) => {
-                self.write_axis(row, self.view.number(row)?, *scaling, out)?
+                let number = self.screened(row, self.view.number(row)?);
+                self.write_axis(number, *scaling, out)?
             }
             Coding::OneHot(_) => match self.find_level(row) {
                 Some(level) => out[level] = 1.0,
@@ -259,14 +321,15 @@ impl CellEncoder<'_> {
                         None => return Err(problem),
                     },
                 };
-                self.write_axis(row, value, *scaling, out)?;
+                let value = self.screened(row, value);
+                self.write_axis(value, *scaling, out)?;
             }
             Coding::Time {
                 scaling,
                 order,
                 cycles,
             } => {
-                let days = self.view.time(row, *order)?;
+                let days = self.screened(row, self.view.time(row, *order)?);
                 if let Some(days) = days {
                     for (index, cycle) in cycles.iter().enumerate() {
                         let (sine, cosine) = (TAU * (days / cycle.days()).fract()).sin_cos();
@@ -274,17 +337,43 @@ impl CellEncoder<'_> {
                         out[2 + 2 * index] = sine;
                     }
                 }
-                self.write_axis(row, days, *scaling, out)?;
+                self.write_axis(days, *scaling, out)?;
             }
         }
         Ok(())
     }
 
+    /// The cell's value, unless it is blank or wild. It is counted if it is either, or far out.
+    #[inline]
+    fn screened(&mut self, row: usize, value: Option<f64>) -> Option<f64> {
+        let Some(value) = value else {
+            self.gaps.blanks += 1;
+            self.gaps.error_values += usize::from(is_error_value(&self.view.text(row)));
+            return None;
+        };
+        if self.near.contains(value) {
+            return Some(value);
+        }
+        self.is_far[row] = true;
+        self.gaps.has_far_cells = true;
+        if self.feature.fence.is_none_or(|fence| fence.contains(value)) {
+            return Some(value);
+        }
+
+        self.gaps.wild_cells += 1;
+        if self.gaps.first_wild.len() < MOST_WILD_NAMED {
+            self.gaps.first_wild.push(WildCell {
+                place: self.view.place(row),
+                text: cut_short(&self.view.text(row)),
+            });
+        }
+        None
+    }
+
     /// Writes the scaled value into the first column and, if it is blank, the flag into the last.
     #[inline]
     fn write_axis(
-        &mut self,
-        row: usize,
+        &self,
         value: Option<f64>,
         scaling: Scaling,
         mut out: ArrayViewMut1<f64>,
@@ -293,13 +382,9 @@ impl CellEncoder<'_> {
         if !out[0].is_finite() {
             return Err(CellProblem::TooLarge);
         }
-        if value.is_none() {
-            self.gaps.blanks += 1;
-            self.gaps.error_values += usize::from(is_error_value(&self.view.text(row)));
-            if self.feature.flags_blanks {
-                let last = out.len() - 1;
-                out[last] = 1.0;
-            }
+        if value.is_none() && self.feature.flags_blanks {
+            let last = out.len() - 1;
+            out[last] = 1.0;
         }
         Ok(())
     }

@@ -3,8 +3,12 @@
 use mercer_core::{CoreError, Persist};
 use serde::{Deserialize, Serialize};
 
+use super::range::Range;
 use crate::cell::missing::Markers;
 use crate::cell::time::{Cycle, DateOrder};
+
+/// A value is far from the training rows if it is beyond their range by more than this share of it.
+const FAR_MARGIN: f64 = 0.1;
 
 /// How the columns of a table become the numbers that a model sees, as learned from training rows.
 ///
@@ -16,6 +20,7 @@ use crate::cell::time::{Cycle, DateOrder};
 /// | dates or times | a time axis, and a cosine and a sine for each cycle that the dates cover |
 ///
 /// A numeric or time column that had blanks in training can have one more, which is 1 where it is blank.
+/// A wild cell, which lies so far out that it would erase the rest of its column, counts as blank.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
     pub(crate) features: Vec<Feature>,
@@ -34,6 +39,12 @@ pub(crate) struct Feature {
     /// Whether the training file had decimal commas, so that `2.500` meant thousands.
     #[serde(default)]
     pub(crate) had_decimal_commas: bool,
+    /// The range of its numbers or times in training, apart from wild cells. Older files lack it.
+    #[serde(default)]
+    pub(crate) range: Option<Range>,
+    /// If it had wild cells in training, the range outside which a cell is wild.
+    #[serde(default)]
+    pub(crate) fence: Option<Range>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,6 +120,12 @@ impl Feature {
         own + usize::from(self.flags_blanks)
     }
 
+    /// The values that are neither wild nor far from those of training.
+    pub(crate) fn near_range(&self) -> Range {
+        self.range
+            .map_or(Range::ALL, |range| range.widened(FAR_MARGIN))
+    }
+
     fn column_names(&self) -> Vec<String> {
         let name = &self.name;
         let is_equal_to = |value: &str| format!("{name}={value}");
@@ -141,6 +158,14 @@ impl Feature {
     }
 
     fn is_sound(&self) -> bool {
+        if !self
+            .range
+            .into_iter()
+            .chain(self.fence)
+            .all(Range::is_sound)
+        {
+            return false;
+        }
         let is_finite = |scaling: &Scaling| {
             scaling.median.is_finite()
                 && scaling.centre.is_finite()

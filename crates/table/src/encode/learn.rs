@@ -9,6 +9,7 @@ use super::levels::Levels;
 use super::selection::Scale;
 use super::spread::Spread;
 use super::summary::{FEW_VALUES, MOST_LEVELS, Summary};
+use super::wild::Axis;
 use crate::cell::bound;
 use crate::cell::missing::is_missing;
 use crate::cell::time::{Cycle, DateOrder};
@@ -89,19 +90,7 @@ impl Learning {
         let most_levels = self.most_levels(&kinds);
         let mut features = Vec::new();
         for (column, kind) in kinds {
-            let coding = match kind {
-                Kind::Numbers => Coding::Number(self.scaling(column, column.summary.spread)?),
-                Kind::Ordered => self.ordered(column)?,
-                Kind::Times(order) => self.times(column, order)?,
-                Kind::Categories => categories(&column.summary, most_levels),
-            };
-            let has_blanks = column.summary.blank_weight > 0.0 && !matches!(kind, Kind::Categories);
-            let feature = Feature {
-                name: column.chosen.name.clone(),
-                coding,
-                flags_blanks: has_blanks && self.blank_cells == BlankCells::Flagged,
-                had_decimal_commas: column.has_decimal_commas,
-            };
+            let feature = self.feature(column, kind, most_levels)?;
             for note in describe(column, &feature) {
                 notes.push(note_on(column, note));
             }
@@ -113,6 +102,50 @@ impl Learning {
         Ok(Encoding {
             features,
             markers: findings.markers.clone(),
+        })
+    }
+
+    /// How a column of this kind is encoded.
+    fn feature(
+        &self,
+        column: &ColumnFindings,
+        kind: Kind,
+        most_levels: usize,
+    ) -> Result<Feature, TableError> {
+        let axis = axis_of(column, &kind);
+        // In the columns' own units there is no scaling for a wild cell to spoil.
+        let bulk = match self.scale {
+            Scale::Standardised => axis.and_then(|axis| axis.bulk()),
+            Scale::AsGiven => None,
+        };
+        let spread_or = |of_all| bulk.map_or(of_all, |bulk| bulk.spread);
+        let coding = match kind {
+            Kind::Numbers => {
+                Coding::Number(self.scaling(column, spread_or(column.summary.spread))?)
+            }
+            Kind::Ordered => self.ordered(column)?,
+            Kind::Times(order) => {
+                let (_, times) = column.summary.best_order();
+                let span = bulk.map_or(column.sampled.span(), |bulk| bulk.range.span());
+                self.times(column, order, spread_or(times.spread), span)?
+            }
+            Kind::Categories => categories(&column.summary, most_levels),
+        };
+
+        let range = match (&coding, bulk) {
+            // A constant column has no effect, however far from it a later value lies.
+            (Coding::Number(scaling), _) if scaling.spread == 0.0 => None,
+            (_, Some(bulk)) => Some(bulk.range),
+            (_, None) => axis.map(|axis| axis.range),
+        };
+        let has_blanks = column.summary.blank_weight > 0.0 && !matches!(kind, Kind::Categories);
+        Ok(Feature {
+            name: column.chosen.name.clone(),
+            coding,
+            flags_blanks: (has_blanks || bulk.is_some()) && self.blank_cells == BlankCells::Flagged,
+            had_decimal_commas: column.has_decimal_commas,
+            range,
+            fence: bulk.map(|bulk| bulk.fence),
         })
     }
 
@@ -195,12 +228,17 @@ impl Learning {
         })
     }
 
-    fn times(&self, column: &ColumnFindings, order: DateOrder) -> Result<Coding, TableError> {
-        let (_, times) = column.summary.best_order();
-        let span = column.sampled.span();
+    /// The coding of times that have this spread, and that cover `span` days.
+    fn times(
+        &self,
+        column: &ColumnFindings,
+        order: DateOrder,
+        spread: Spread,
+        span: f64,
+    ) -> Result<Coding, TableError> {
         let step = column.sampled.median_step().unwrap_or(f64::INFINITY);
         // Times with no date all lie within the first day of 1970.
-        let has_no_dates = (0.0..1.0).contains(&times.spread.mean) && span < 1.0;
+        let has_no_dates = (0.0..1.0).contains(&spread.mean) && span < 1.0;
         // A cycle can be told from the trend once it has repeated, if it is sampled often enough.
         let is_supported = |&cycle: &Cycle| {
             let has_repeated =
@@ -213,12 +251,35 @@ impl Learning {
             origin: Origin::Mean,
             ..*self
         }
-        .scaling(column, times.spread)?;
+        .scaling(column, spread)?;
         Ok(Coding::Time {
             scaling,
             order,
             cycles,
         })
+    }
+}
+
+/// The values of a column of numbers or of times.
+fn axis_of<'a>(column: &'a ColumnFindings, kind: &Kind) -> Option<Axis<'a>> {
+    let summary = &column.summary;
+    match kind {
+        Kind::Numbers => Some(Axis {
+            cells: summary.numbers,
+            spread: summary.spread,
+            range: summary.range,
+            sampled: &column.sampled,
+        }),
+        Kind::Times(_) => {
+            let (_, times) = summary.best_order();
+            Some(Axis {
+                cells: times.count,
+                spread: times.spread,
+                range: times.range,
+                sampled: &column.sampled,
+            })
+        }
+        Kind::Ordered | Kind::Categories => None,
     }
 }
 

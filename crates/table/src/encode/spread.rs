@@ -110,6 +110,10 @@ impl Histogram {
         *self = Self::new([std::mem::take(&mut self.0), other.0].concat());
     }
 
+    pub(crate) fn into_values_and_weights(self) -> (Vec<f64>, Vec<f64>) {
+        self.0.into_iter().unzip()
+    }
+
     /// The weighted median. Where half the weight ends exactly on a value, it is midway to the next.
     pub(crate) fn median(&self) -> Option<f64> {
         let half = self.0.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;

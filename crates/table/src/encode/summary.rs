@@ -7,6 +7,7 @@ use mercer_core::bottom_k::mix;
 use mercer_core::dataset::value_bits;
 use serde::{Deserialize, Serialize};
 
+use super::range::Range;
 use super::spread::Spread;
 use crate::cell::number::is_numeral;
 use crate::cell::time::DateOrder;
@@ -47,6 +48,7 @@ pub(crate) struct Level {
 pub(crate) struct Times {
     pub(crate) count: usize,
     pub(crate) spread: Spread,
+    pub(crate) range: Range,
     /// The first word that is not a time under this order.
     pub(crate) first_misfit: Option<Box<BadCell>>,
 }
@@ -56,6 +58,7 @@ pub(crate) struct Summary {
     /// The number of cells that are numbers.
     pub(crate) numbers: usize,
     pub(crate) spread: Spread,
+    pub(crate) range: Range,
     /// The number of cells that are neither numbers nor blank.
     pub(crate) words: usize,
     /// How many of the words are like numbers, as `$5` is.
@@ -108,6 +111,7 @@ impl Summary {
         }
         summary.numbers = numbers.len();
         summary.spread = Spread::weighted(&numbers, &number_weights);
+        summary.range = Range::of(&numbers);
 
         // Among so many words the numbers may be codes, whose spelling matters.
         let is_wordy = 10 * summary.words >= view.len();
@@ -152,6 +156,7 @@ impl Summary {
                 Some(days) => {
                     times.count += 1;
                     times.spread = times.spread.with(Spread::at(days, weight));
+                    times.range = times.range.with(Range::of(&[days]));
                 }
                 None if times.first_misfit.is_none() => {
                     times.first_misfit = Some(view.blame(row, CellProblem::NotATime).into());
@@ -212,6 +217,7 @@ impl Summary {
     pub(crate) fn merge(&mut self, later: Self) {
         self.numbers += later.numbers;
         self.spread = self.spread.with(later.spread);
+        self.range = self.range.with(later.range);
         self.words += later.words;
         self.numerals += later.numerals;
         self.first_word = self.first_word.take().or(later.first_word);
@@ -219,6 +225,7 @@ impl Summary {
         for (times, later) in self.times.iter_mut().zip(later.times) {
             times.count += later.count;
             times.spread = times.spread.with(later.spread);
+            times.range = times.range.with(later.range);
             times.first_misfit = times.first_misfit.take().or(later.first_misfit);
         }
         self.blank_weight += later.blank_weight;

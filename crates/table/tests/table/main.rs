@@ -5,4 +5,5 @@ mod dialects;
 mod files;
 #[cfg(all(feature = "gzip", feature = "parquet"))]
 mod libraries;
+mod outliers;
 mod support;
