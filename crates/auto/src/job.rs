@@ -13,7 +13,7 @@ use crate::kernel_options::KernelOptions;
 /// A family of estimators.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModelKind {
-    /// Kernel ridge, which is a classifier if the target is text.
+    /// Kernel ridge, which is a classifier if the target is text or has two values.
     #[default]
     Ridge,
     /// The averaged perceptron, a classifier.
@@ -24,7 +24,7 @@ pub enum ModelKind {
     Svm,
     /// Support vector regression.
     Svr,
-    /// Nearest neighbours, which classify text or a few whole numbers.
+    /// Nearest neighbours, which classify text, two values or a few whole numbers.
     Knn,
 }
 
@@ -163,25 +163,39 @@ impl Job {
         self.model == ModelKind::Knn || self.has_class_weights()
     }
 
+    /// The task, if the model or the user has decided it.
+    pub(crate) fn given_task(&self) -> Option<Task> {
+        self.model.task().or(self.task)
+    }
+
+    /// Whether two numbers are taken for classes. A classifier has only one target.
+    fn classifies_two_values(&self) -> bool {
+        self.columns.targets.len() == 1
+    }
+
     /// Whether the rows so far show how the target is read, so that the rest need not be looked at.
     pub(crate) fn is_settled_by(&self, look: &TargetLook) -> bool {
-        let may_classify_numbers = match self.model.task().or(self.task) {
+        let may_classify_numbers = match self.given_task() {
             Some(task) => task == Task::Classify,
-            None => self.classifies_codes(),
+            None => {
+                self.classifies_codes()
+                    || (look.may_be_two_values() && self.classifies_two_values())
+            }
         };
         look.is_mostly_words() || !(look.is_empty() || may_classify_numbers)
     }
 
     /// How the target is read, given how it looks.
     pub(crate) fn target_kind(&self, look: &TargetLook) -> Result<TargetKind, AutoError> {
-        let has_classes =
-            look.is_mostly_words() || (look.is_few_codes() && self.classifies_codes());
+        let has_classes = look.is_mostly_words()
+            || (look.is_few_codes() && self.classifies_codes())
+            || (look.is_two_values() && self.classifies_two_values());
         let by_look = if has_classes {
             Task::Classify
         } else {
             Task::Regress
         };
-        match self.model.task().or(self.task).unwrap_or(by_look) {
+        match self.given_task().unwrap_or(by_look) {
             Task::Classify => Ok(look.as_labels()),
             Task::Regress if self.has_class_weights() => Err(AutoError::unsuited(
                 "`class-weights` applies only to a classifier",

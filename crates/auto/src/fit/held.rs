@@ -47,6 +47,12 @@ pub(super) fn fit(
             digest,
         },
     )?;
+    if reading.kind != TargetKind::Quantities && job.given_task().is_none() {
+        // Before the rows are held, which may be refused where a regression would be streamed.
+        options
+            .observer
+            .emit(AutoEvent::TakenForClasses(table.targets[0].clone()));
+    }
     let mut training = read(reading, &table)?;
     if job.model == ModelKind::Knn {
         // Neighbours are counted by weight, so weights that sum to 1 would make every row a neighbour.

@@ -41,6 +41,12 @@ pub(crate) fn run(
     if is_shared && can_stream_features {
         return on_shards(&mut reading, team);
     }
+    let is_taken_for_classes = kind == TargetKind::Codes && job.given_task().is_none();
+    if is_shared && job.bootstrap.is_none() && is_taken_for_classes {
+        return Err(AutoError::unsuited(
+            "the target's few values are taken for classes, to which `hosts` and `keep` apply only with `bootstrap`; to fit them as numbers, add `task` regress",
+        ));
+    }
     if is_shared && job.bootstrap.is_none() {
         return Err(AutoError::unsuited(
             "`hosts` and `keep` apply to a ridge regression on `basis` fourier or nystroem, or to any `bootstrap`",

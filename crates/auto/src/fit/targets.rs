@@ -138,9 +138,6 @@ pub(super) fn check_classes(
         .labels()
         .to_vec();
 
-    if job.task.is_none() && job.model.task().is_none() {
-        observer.emit(AutoEvent::TakenForClasses(target.into()));
-    }
     observer.emit(AutoEvent::Classes(classes.clone()));
     let levels = Levels::new(&classes);
     let note_of = |note| {

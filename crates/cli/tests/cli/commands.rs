@@ -87,7 +87,7 @@ fn a_degree_left_out_is_tuned() {
 #[test]
 fn scores_follow_their_definitions_in_any_unit() {
     let folder = Folder::with("t.csv", "x,y\n0,0\n1,0\n2,3e-9\n");
-    folder.run("fit t.csv --target y --kernel linear --lambda 0 --out m");
+    folder.run("fit t.csv --target y --task regress --kernel linear --lambda 0 --out m");
     let scores = folder.numbers("score m t.csv");
     assert!(
         (scores[0][0] / 0.5_f64.sqrt() - 1e-9).abs() < 1e-20 && (scores[1][0] - 0.75).abs() < 1e-12,

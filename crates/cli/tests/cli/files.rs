@@ -84,7 +84,7 @@ fn blank_cells_take_the_training_median() {
 #[test]
 fn text_is_one_hot_and_an_unseen_category_is_reported() {
     let folder = Folder::with("t.csv", "c,y\na,1\nb,5\na,1\nb,5\n");
-    folder.run(FIT);
+    folder.run(&format!("{FIT} --task regress"));
     folder.write("new.csv", "c\na\nq\n");
     assert!(
         folder

@@ -19,9 +19,10 @@ const FEW_CODES: usize = 20;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TargetLook {
     filled: usize,
+    numbers: usize,
     words: usize,
     has_fractions: bool,
-    /// The bits of its different whole numbers, until they are too many to be codes.
+    /// The bits of its different numbers, until they are too many to be codes.
     codes: BTreeSet<u64>,
 }
 
@@ -38,8 +39,11 @@ impl TargetLook {
             for row in 0..view.len() {
                 match view.number(row) {
                     Ok(None) => continue,
-                    Ok(Some(number)) if number.fract() != 0.0 => look.has_fractions = true,
-                    Ok(Some(number)) => look.add_code(value_bits(number)),
+                    Ok(Some(number)) => {
+                        look.numbers += 1;
+                        look.has_fractions |= number.fract() != 0.0;
+                        look.add_code(value_bits(number));
+                    }
                     Err(_) => look.words += usize::from(!is_numeral(&view.text(row))),
                 }
                 look.filled += 1;
@@ -57,6 +61,7 @@ impl TargetLook {
     /// Adds the counts of other rows.
     pub fn merge(&mut self, other: Self) {
         self.filled += other.filled;
+        self.numbers += other.numbers;
         self.words += other.words;
         self.has_fractions |= other.has_fractions;
         for code in other.codes {
@@ -77,6 +82,16 @@ impl TargetLook {
     /// Whether the cells are a few whole numbers that repeat.
     pub fn is_few_codes(&self) -> bool {
         !self.has_fractions && self.codes.len() <= FEW_CODES.min(self.filled / 2)
+    }
+
+    /// Whether the cells are all numbers, and have no more than two values so far.
+    pub fn may_be_two_values(&self) -> bool {
+        self.numbers == self.filled && self.codes.len() <= 2
+    }
+
+    /// Whether the cells are numbers with exactly two values, of which at least one repeats.
+    pub fn is_two_values(&self) -> bool {
+        self.may_be_two_values() && self.codes.len() == 2 && self.filled > 2
     }
 
     /// How such cells are read as labels.
