@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use linfa_preprocessing::linear_scaling::LinearScaler;
 use linfa_preprocessing::norm_scaling::NormScaler;
-use mercer::compose::Fixed;
+use mercer::compose::{Fixed, ScoreLoss};
 use mercer::ndarray::{Array1, Array2, Axis, array};
 use mercer::prelude::*;
 
@@ -296,4 +296,69 @@ fn a_model_does_not_load_as_another_float() {
         .unwrap_err()
         .to_string();
     assert!(message.contains("KernelRidge<f64, Rbf"), "{message}");
+}
+
+#[test]
+fn a_search_by_scores_is_the_scoring_rule_by_hand() {
+    let data = wave(60, 2, 0.5, 3).map_targets(|&y| y > 0.0);
+    let logistic = KernelLogistic::params(Rbf::with_sigma(1.0));
+    let factor_of = |label: bool| if label { 3.0 } else { 1.0 };
+
+    let mut total_weight = 0.0;
+    let mut log_loss = 0.0;
+    let mut brier = 0.0;
+    let mut wrong = 0.0;
+    for fold in 0..2 {
+        let others: Vec<_> = (0..60).filter(|row| row % 2 != fold).collect();
+        let train = Dataset::new(
+            data.records.select(Axis(0), &others),
+            data.targets.select(Axis(0), &others),
+        );
+        let scores = logistic
+            .fit(&train)
+            .unwrap()
+            .class_scores(&data.records)
+            .unwrap();
+        for row in (fold..60).step_by(2) {
+            let weight = factor_of(data.targets[row]);
+            let probability: f64 = scores[[row, usize::from(data.targets[row])]];
+            total_weight += weight;
+            log_loss -= weight * probability.ln();
+            brier += weight * 2.0 * (1.0 - probability).powi(2);
+            if probability < 0.5 {
+                wrong += weight;
+            }
+        }
+    }
+
+    for (loss, expected) in [(ScoreLoss::log(), log_loss), (ScoreLoss::brier(), brier)] {
+        let loss = loss.class_weights(ClassWeights::Given(vec![(true, 3.0)]));
+        let folds = Folds::grouped(2, (0..60).map(|row| row % 2).collect::<Vec<_>>());
+        let (_, choice) = Search::params([logistic.clone()], loss)
+            .folds(folds)
+            .choose(&data)
+            .unwrap();
+        assert!((choice.best.loss.unwrap() - expected / total_weight).abs() < 1e-9);
+        assert!((choice.best.error_rate.unwrap() - wrong / total_weight).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn an_earlier_candidate_wins_only_within_noise() {
+    let data = wave(80, 1, 0.3, 5);
+    let lambdas = (0..40).map(|step| 1e3 * 0.7_f64.powi(step));
+    let candidates = lambdas.map(|lambda| KernelRidge::params(Rbf::with_sigma(0.5)).lambda(lambda));
+    let search = Search::params(candidates, squared_error).prefer_earlier();
+    let (_, choice) = search.choose(&data).unwrap();
+
+    let losses: Vec<_> = choice
+        .scores
+        .iter()
+        .map(|score| score.loss.clone().unwrap())
+        .collect();
+    let least = (0..40)
+        .min_by(|&first, &second| losses[first].total_cmp(&losses[second]))
+        .unwrap();
+    assert!(choice.best.candidate < least);
+    assert!(losses[choice.best.candidate] < 1.1 * losses[least] && losses[0] > 1.5 * losses[least]);
 }

@@ -44,7 +44,7 @@ pub enum AutoEvent {
     Using(Settings),
     /// Tuning chose these settings.
     Chose {
-        /// The settings that did best.
+        /// The settings that were chosen.
         settings: Settings,
         /// Their error on held-out rows.
         error: ValidationError,
@@ -126,4 +126,7 @@ pub enum ValidationError {
     Rmse(f64),
     /// The share of wrong labels.
     ErrorRate(f64),
+    /// The Brier score of a ridge classifier: the mean squared error of its scores, on a scale where
+    /// a row's own class is 1 and any other is 0. Even odds on two classes score 0.25.
+    Brier(f64),
 }

@@ -27,5 +27,6 @@ pub use mercer_core::{
 };
 pub use pipeline::{Fixed, Pipeline, PipelineParams, PipelineValidParams};
 pub use search::{
-    Score, Search, SearchChoice, SearchParams, SearchValidParams, squared_error, zero_one,
+    Loss, Score, ScoreLoss, Search, SearchChoice, SearchParams, SearchValidParams, squared_error,
+    zero_one,
 };

@@ -4,11 +4,12 @@
 use std::collections::{HashMap, HashSet};
 
 use linfa::dataset::DatasetBase;
-use linfa::traits::{Fit, PredictInplace};
-use mercer_compose::{Folds, Search, zero_one};
+use linfa::traits::Fit;
+use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search};
+use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{AnyKernel, BandwidthRange};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Ix1};
 
 use super::targets::{Targets, Training};
 use crate::error::AutoError;
@@ -27,7 +28,7 @@ const MANY_ROWS: usize = 1000;
 const MOST_BANDWIDTHS: usize = 9;
 const DEFAULT_EPOCHS: usize = 10;
 
-// Each list runs from the smoothest fit to the roughest, and a tie goes to the first.
+// Each list runs from the smoothest fit to the roughest, and the first within noise of the best wins.
 const COSTS: [f64; 4] = [0.1, 1.0, 10.0, 100.0];
 const PENALTIES: [f64; 5] = [10.0, 1.0, 0.1, 0.01, 0.001];
 const NEIGHBORS: [usize; 7] = [63, 31, 15, 9, 5, 3, 1];
@@ -49,8 +50,9 @@ pub(super) fn search(
             // In the target's own unit, so that no square overflows.
             let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
             let folds = Folds::shuffled(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, |loss| {
-                ValidationError::Rmse(loss.sqrt() * unit)
+            best_of(grid, common, &data, folds, loss, |score| {
+                let mean_square = score.loss.as_ref().ok()?;
+                Some(ValidationError::Rmse(mean_square.sqrt() * unit))
             })
         }
         Targets::Labels(labels) => {
@@ -65,19 +67,23 @@ pub(super) fn search(
             }
             let data =
                 DatasetBase::new(records, labels.view()).with_weights(training.weights.clone());
-            let factors = common.class_weights.factors(&data)?;
-            let factor_of = |label: &String| factors.get(label).copied().unwrap_or(0.0);
-            let weighted_factors = labels
-                .iter()
-                .zip(&training.weights)
-                .map(|(label, &weight)| factor_of(label) * f64::from(weight));
-            let mean_factor =
-                weighted_factors.sum::<f64>() / (training.mean_weight() * labels.len() as f64);
-            let loss = |predicted: &String, known: &String| {
-                zero_one(predicted, known) * factor_of(known) / mean_factor
+            let class_weights = match &common.class_weights {
+                // The balance is that of all the rows, and not of each fold.
+                ClassWeights::Balanced => ClassWeights::Given(
+                    ClassWeights::Balanced.factors(&data)?.into_iter().collect(),
+                ),
+                others => others.clone(),
             };
+            let loss = match job.model {
+                ModelKind::Logistic => ScoreLoss::log(),
+                ModelKind::Knn => ScoreLoss::brier(),
+                _ => ScoreLoss::softmax_log(),
+            };
+            let loss = loss.class_weights(class_weights);
             let folds = Folds::stratified(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, ValidationError::ErrorRate)
+            best_of(grid, common, &data, folds, loss, |score| {
+                score.error_rate.map(ValidationError::ErrorRate)
+            })
         }
     }
 }
@@ -201,18 +207,18 @@ fn can_hold_out(records: ArrayView2<f64>, labels: &Array1<String>) -> bool {
     varied.len() >= 2
 }
 
-/// The settings of least loss. `error_of` turns a mean loss into the error that is reported.
-fn best_of<T: Clone + PartialEq + Sync>(
+/// The smoothest settings whose loss is within noise of the least. `error_of` gives the error that
+/// is reported for their score.
+fn best_of<T: Clone + PartialEq + Sync, M>(
     mut grid: Vec<Settings>,
     common: &Common,
     data: &DatasetBase<ArrayView2<f64>, ArrayView1<T>>,
     folds: Folds,
-    loss: impl Fn(&T, &T) -> f64 + Sync,
-    error_of: impl Fn(f64) -> ValidationError,
+    loss: impl Loss<f64, M, T, Ix1> + Sync,
+    error_of: impl Fn(&Score) -> Option<ValidationError>,
 ) -> Result<Settings, AutoError>
 where
-    Learner:
-        Fit<Array2<f64>, Array1<T>, EstimatorError, Object: PredictInplace<Array2<f64>, Array1<T>>>,
+    Learner: Fit<Array2<f64>, Array1<T>, EstimatorError, Object = M>,
 {
     let observer = &common.options.observer;
     if grid.len() == 1 {
@@ -224,6 +230,7 @@ where
     let search = Search::params(learners, loss)
         .folds(folds)
         .halving()
+        .prefer_earlier()
         .max_rows(MOST_ROWS)
         .observer(observer.clone());
     let (winner, choice) = search.choose(data)?;
@@ -236,10 +243,10 @@ where
             });
         }
     }
-    if let Ok(loss) = choice.best.loss {
+    if let Some(error) = error_of(&choice.best) {
         observer.emit(AutoEvent::Chose {
             settings: winner.settings.clone(),
-            error: error_of(loss),
+            error,
             rows: choice.best.rows,
         });
     }

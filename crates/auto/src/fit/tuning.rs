@@ -5,7 +5,7 @@ use mercer_kernels::AnyKernel;
 use mercer_table::Encoding;
 use serde::{Deserialize, Serialize};
 
-use super::targets::Training;
+use super::targets::{Targets, Training};
 use super::{grid, metric};
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
@@ -119,7 +119,11 @@ fn by_leave_one_out(
             lambda: trial.lambda,
         },
     };
-    let error = ValidationError::Rmse(trial.error.sqrt() * data.unit);
+    let error = match training.targets {
+        Targets::Quantities(_) => ValidationError::Rmse(trial.error.sqrt() * data.unit),
+        // The classes were coded as -1 and 1, which lie twice as far apart as 0 and 1.
+        Targets::Labels(_) => ValidationError::Brier(trial.error / 4.0),
+    };
     observer.emit(AutoEvent::Chose {
         settings: settings.clone(),
         error,

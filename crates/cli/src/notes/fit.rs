@@ -91,6 +91,7 @@ fn describe_choice(settings: &Settings, error: ValidationError, rows: usize) -> 
     let error = match error {
         ValidationError::Rmse(rmse) => format!("RMSE {rmse:.4e}"),
         ValidationError::ErrorRate(rate) => format!("error {:.2}%", 100.0 * rate),
+        ValidationError::Brier(score) => format!("Brier score {score:.4}"),
     };
     // Leave-one-out leaves out all the copies of a row together.
     let noun = match settings.hyperparameters {

@@ -2,6 +2,7 @@
 
 mod classifiers;
 mod commands;
+mod defaults;
 mod files;
 mod hosts;
 mod interval;

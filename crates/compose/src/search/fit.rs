@@ -3,11 +3,12 @@
 use std::error::Error;
 
 use linfa::dataset::{AsTargets, DatasetBase};
-use linfa::traits::{Fit, PredictInplace};
+use linfa::traits::Fit;
 use linfa::{Float, ParamGuard};
 use mercer_core::dataset::{select, weighted_rows};
 use ndarray::{Array, Array2, ArrayBase, Data, Ix2};
 
+use super::loss::Loss;
 use super::model::Search;
 use super::params::{SearchParams, SearchValidParams};
 use super::rounds::compare_candidates;
@@ -39,9 +40,9 @@ impl<P, C> SearchParams<P, C> {
     where
         F: Float,
         T: AsTargets<Elem: Clone + PartialEq + Sync>,
-        P: Fit<Array2<F>, Targets<T>, E, Object: PredictInplace<Array2<F>, Targets<T>>>,
+        P: Fit<Array2<F>, Targets<T>, E>,
         P: Clone + Sync,
-        C: Fn(&T::Elem, &T::Elem) -> f64 + Sync,
+        C: Loss<F, P::Object, T::Elem, T::Ix> + Sync,
         E: Error + From<linfa::Error>,
     {
         let choice = compare_candidates(self.check_ref()?, dataset)?;
@@ -55,8 +56,8 @@ where
     F: Float,
     D: Data<Elem = F>,
     T: AsTargets<Elem: Clone + PartialEq + Sync>,
-    P: Fit<Array2<F>, Targets<T>, E, Object: PredictInplace<Array2<F>, Targets<T>>> + Sync,
-    C: Fn(&T::Elem, &T::Elem) -> f64 + Sync,
+    P: Fit<Array2<F>, Targets<T>, E> + Sync,
+    C: Loss<F, P::Object, T::Elem, T::Ix> + Sync,
     E: Error + From<linfa::Error> + 'static,
 {
     type Object = Search<P::Object>;

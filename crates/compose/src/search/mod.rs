@@ -6,8 +6,10 @@ mod model;
 mod params;
 mod rounds;
 mod score;
+mod score_loss;
 
-pub use loss::{squared_error, zero_one};
+pub use loss::{Loss, squared_error, zero_one};
 pub use model::Search;
 pub use params::{SearchParams, SearchValidParams};
 pub use score::{Score, SearchChoice};
+pub use score_loss::ScoreLoss;

@@ -14,6 +14,7 @@ use crate::folds::Folds;
 /// |---|---|---|
 /// | [`folds`](Self::folds) | five, shuffled | 2 or more |
 /// | [`halving`](Self::halving) | off: every candidate gets every row | |
+/// | [`prefer_earlier`](Self::prefer_earlier) | off: the least loss wins | |
 /// | [`max_rows`](Self::max_rows) | all | 2 or more |
 /// | [`at_once`](Self::at_once) | one fit for each thread | any; 0 counts as 1 |
 /// | [`observer`](Self::observer) | none | |
@@ -27,13 +28,15 @@ pub struct SearchValidParams<P, C> {
     loss: C,
     folds: Folds,
     is_halving: bool,
+    prefers_earlier: bool,
     max_rows: usize,
     at_once: usize,
     observer: Observer,
 }
 
 impl Search<()> {
-    /// A search among `candidates` for the least mean of `loss(prediction, target)`.
+    /// A search among `candidates` for the least mean [`Loss`](crate::Loss), which is a function
+    /// `loss(prediction, target)` or a [`ScoreLoss`](crate::ScoreLoss).
     ///
     /// If several candidates tie, the first of them wins.
     pub fn params<P, C>(candidates: impl IntoIterator<Item = P>, loss: C) -> SearchParams<P, C> {
@@ -42,6 +45,7 @@ impl Search<()> {
             loss,
             folds: Folds::shuffled(5),
             is_halving: false,
+            prefers_earlier: false,
             max_rows: usize::MAX,
             at_once: usize::MAX,
             observer: Observer::default(),
@@ -63,6 +67,17 @@ impl<P, C> SearchParams<P, C> {
     /// hyperparameter optimization".
     pub fn halving(mut self) -> Self {
         self.0.is_halving = true;
+        self
+    }
+
+    /// Chooses the first candidate whose loss is within noise of the least. List the candidates from
+    /// the smoothest to the roughest.
+    ///
+    /// This is the one-standard-error rule of Breiman, Friedman, Olshen and Stone (1984),
+    /// "Classification and regression trees", with the standard error of the two candidates'
+    /// differences on the same rows.
+    pub fn prefer_earlier(mut self) -> Self {
+        self.0.prefers_earlier = true;
         self
     }
 
@@ -96,7 +111,7 @@ impl<P, C> SearchValidParams<P, C> {
         &self.candidates
     }
 
-    /// The loss of one prediction and its target.
+    /// The loss that the candidates are ranked by.
     pub fn loss(&self) -> &C {
         &self.loss
     }
@@ -109,6 +124,11 @@ impl<P, C> SearchValidParams<P, C> {
     /// Whether the search uses successive halving.
     pub fn is_halving(&self) -> bool {
         self.is_halving
+    }
+
+    /// Whether the first candidate within noise of the least loss wins.
+    pub fn prefers_earlier(&self) -> bool {
+        self.prefers_earlier
     }
 
     /// The most rows to cross-validate on.
@@ -169,6 +189,7 @@ impl<P: fmt::Debug, C> fmt::Debug for SearchValidParams<P, C> {
             .field("loss", &std::any::type_name::<C>())
             .field("folds", &self.folds)
             .field("is_halving", &self.is_halving)
+            .field("prefers_earlier", &self.prefers_earlier)
             .field("max_rows", &self.max_rows)
             .finish_non_exhaustive()
     }

@@ -4,23 +4,22 @@ use std::error::Error;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use linfa::Float;
-use linfa::dataset::{AsTargets, DatasetBase, DatasetView, TargetDim};
-use linfa::traits::{Fit, PredictInplace};
+use linfa::dataset::{AsTargets, DatasetBase, DatasetView};
+use linfa::traits::Fit;
 use mercer_core::dataset::{check_finite, owned, select, weighted_rows};
-use mercer_core::{CoreError, in_workers, relay};
-use ndarray::{Array, Array2, ArrayBase, Axis, Data, Ix2};
+use mercer_core::{CoreError, in_workers};
+use ndarray::{Array, Array2, ArrayBase, Data, Ix2};
 
+use super::loss::{Loss, Outcome};
 use super::params::SearchValidParams;
 use super::score::{Score, SearchChoice};
 use crate::error::ComposeError;
-use crate::folds::{Split, splits};
+use crate::folds::splits;
 
 /// Each round of halving has this many times the rows, and keeps one candidate in as many.
 const GROWTH: usize = 3;
 /// Halving starts on no fewer rows than this, below which the ranking would be noise.
 const FEWEST_ROWS: usize = 500;
-/// If the loss between unrelated values is below this, the loss of a good prediction can underflow.
-const LEAST_SAFE_LOSS: f64 = f64::MIN_POSITIVE / (f64::EPSILON * f64::EPSILON);
 
 const LOSS_NOT_FINITE: &str =
     "the loss is NaN or overflows; if the targets are huge, scale them down";
@@ -37,8 +36,8 @@ pub(super) fn compare_candidates<F, T, P, C, E>(
 where
     F: Float,
     T: AsTargets<Elem: Clone + PartialEq + Sync>,
-    P: Fit<Array2<F>, Targets<T>, E, Object: PredictInplace<Array2<F>, Targets<T>>> + Sync,
-    C: Fn(&T::Elem, &T::Elem) -> f64 + Sync,
+    P: Fit<Array2<F>, Targets<T>, E> + Sync,
+    C: Loss<F, P::Object, T::Elem, T::Ix> + Sync,
     E: Error + From<linfa::Error>,
 {
     let data = checked_view(dataset)?;
@@ -50,32 +49,45 @@ where
     let mut best = None;
     for rows in round_sizes(params, placements.len()) {
         let splits = splits(&placements[..rows]);
-        let fold_losses = run_fits(params, remaining.len() * splits.len(), &fits_done, |task| {
+        let fold_outcomes = run_fits(params, remaining.len() * splits.len(), &fits_done, |task| {
             let candidate = &params.candidates()[remaining[task / splits.len()]];
             let split = &splits[task % splits.len()];
-            held_out_loss(candidate, params.loss(), &data, split)
+            let model = candidate
+                .fit(&select(&data, &split.train))
+                .map_err(|error| error.to_string())?;
+            params
+                .loss()
+                .judge(&model, &select(&data, &split.held_out), &split.held_out)
         })?;
 
+        let by_candidate: Vec<_> = fold_outcomes.chunks(splits.len()).collect();
         let mut round = Vec::new();
-        for (&candidate, folds) in remaining.iter().zip(fold_losses.chunks(splits.len())) {
+        for (&candidate, folds) in remaining.iter().zip(&by_candidate) {
             let sum = add_folds(folds);
-            if sum.as_ref().is_ok_and(LossSum::has_vanished) && is_loss_blind(params.loss(), &data)
-            {
+            if sum.as_ref().is_ok_and(LossSum::has_vanished) && params.loss().is_blind(&data) {
                 return Err(CoreError::Unsuited(LOSS_UNDERFLOWS).into());
             }
+            let error_rate = match &sum {
+                Ok(sum) if C::HAS_ERROR_RATE => Some(sum.missed_weight / sum.weight),
+                _ => None,
+            };
             round.push(Score {
                 candidate,
                 rows,
                 loss: sum.map(|sum| sum.mean()),
+                error_rate,
             });
         }
 
-        let ranked = rank(&round);
-        best = ranked.first().map(|&score| score.clone());
+        let mut ranked = rank(&round);
+        if params.prefers_earlier() {
+            promote_earliest_within_noise(&mut ranked, &round, &by_candidate);
+        }
+        best = ranked.first().map(|&place| round[place].clone());
         // If all fail on a subsample, all try again on the next.
         if best.is_some() {
             let survivors = ranked.iter().take(remaining.len().div_ceil(GROWTH));
-            remaining = survivors.map(|score| score.candidate).collect();
+            remaining = survivors.map(|&place| round[place].candidate).collect();
         }
         scores.extend(round);
     }
@@ -148,8 +160,8 @@ fn run_fits<P, C, R: Send>(
 struct LossSum {
     loss: f64,
     weight: f64,
-    /// Whether any prediction differed from its target.
-    has_misses: bool,
+    /// The weight of the predictions that differed from their targets.
+    missed_weight: f64,
 }
 
 impl LossSum {
@@ -159,74 +171,28 @@ impl LossSum {
 
     /// Whether the mean is 0, or has lost its precision, although some predictions were wrong.
     fn has_vanished(&self) -> bool {
-        self.has_misses && self.mean().abs() < f64::MIN_POSITIVE
+        self.missed_weight > 0.0 && self.mean().abs() < f64::MIN_POSITIVE
     }
 }
 
-/// Whether the loss is next to nothing even between one target and every other.
-///
-/// That tells a loss that has underflowed from one that forgives small errors.
-fn is_loss_blind<F, T, I: TargetDim>(
-    loss: impl Fn(&T, &T) -> f64,
-    data: &DatasetView<F, T, I>,
-) -> bool {
-    let is_negligible = |predicted, target| loss(predicted, target).abs() < LEAST_SAFE_LOSS;
-    let counted_targets = || {
-        let rows = (0..data.records.nrows()).filter(|&row| data.weight_for(row) > 0.0);
-        rows.flat_map(|row| data.targets.index_axis(Axis(0), row))
-    };
-    counted_targets().next().is_some_and(|first| {
-        counted_targets().all(|other| is_negligible(first, other) && is_negligible(other, first))
-    })
-}
-
-/// Fits a candidate to the training rows of one fold, and sums its loss on the held-out rows.
-fn held_out_loss<F, T, I, P, E>(
-    candidate: &P,
-    loss: &impl Fn(&T, &T) -> f64,
-    data: &DatasetView<F, T, I>,
-    split: &Split,
-) -> Result<LossSum, String>
-where
-    F: Float,
-    T: Clone + PartialEq,
-    I: TargetDim,
-    P: Fit<Array2<F>, Array<T, I>, E, Object: PredictInplace<Array2<F>, Array<T, I>>>,
-    E: Error + From<linfa::Error>,
-{
-    let model = candidate
-        .fit(&select(data, &split.train))
-        .map_err(|error| error.to_string())?;
-    let held_out = select(data, &split.held_out);
-    let predictions: Array<T, I> = relay::predict(&model, held_out.records()).map_err(|error| {
-        let row_of_data = |row| split.held_out.get(row).copied().unwrap_or(row);
-        error.map_row(row_of_data).to_string()
-    })?;
-    if predictions.shape() != held_out.targets.shape() {
-        return Err("the model must give a prediction for each target".into());
-    }
-
-    let mut sum = LossSum::default();
-    let rows = predictions.outer_iter().zip(held_out.targets.outer_iter());
-    for (row, (predictions, targets)) in rows.enumerate() {
-        let weight = f64::from(held_out.weight_for(row));
-        for (predicted, target) in predictions.iter().zip(&targets) {
-            sum.loss += weight * loss(predicted, target);
-            sum.weight += weight;
-            sum.has_misses |= predicted != target;
-        }
-    }
-    Ok(sum)
-}
+/// How a candidate did on each held-out target of a fold, or the reason why it failed there.
+type FoldOutcomes = Result<Vec<Outcome>, String>;
 
 /// One candidate's loss over all its folds, or the reason why it has none.
-fn add_folds(folds: &[Result<LossSum, String>]) -> Result<LossSum, String> {
+fn add_folds(folds: &[FoldOutcomes]) -> Result<LossSum, String> {
     let mut total = LossSum::default();
     for fold in folds {
-        let fold = fold.clone()?;
-        total.loss += fold.loss;
-        total.weight += fold.weight;
-        total.has_misses |= fold.has_misses;
+        let mut sum = LossSum::default();
+        for outcome in fold.as_ref()? {
+            sum.loss += outcome.weight * outcome.loss;
+            sum.weight += outcome.weight;
+            if outcome.is_miss {
+                sum.missed_weight += outcome.weight;
+            }
+        }
+        total.loss += sum.loss;
+        total.weight += sum.weight;
+        total.missed_weight += sum.missed_weight;
     }
     if !total.mean().is_finite() {
         return Err(LOSS_NOT_FINITE.into());
@@ -234,13 +200,50 @@ fn add_folds(folds: &[Result<LossSum, String>]) -> Result<LossSum, String> {
     Ok(total)
 }
 
-/// The scores of the candidates that did not fail, best first. Ties go to the earlier candidate.
-fn rank(round: &[Score]) -> Vec<&Score> {
-    let loss = |score: &Score| *score.loss.as_ref().unwrap_or(&f64::INFINITY);
-    let mut ranked: Vec<_> = round.iter().filter(|score| score.loss.is_ok()).collect();
-    ranked.sort_by(|first, second| {
+/// The places in a round of the candidates that did not fail, best first. Ties go to the earlier
+/// candidate.
+fn rank(round: &[Score]) -> Vec<usize> {
+    let loss = |place: usize| *round[place].loss.as_ref().unwrap_or(&f64::INFINITY);
+    let mut ranked: Vec<_> = (0..round.len())
+        .filter(|&place| round[place].loss.is_ok())
+        .collect();
+    ranked.sort_by(|&first, &second| {
         let by_loss = loss(first).total_cmp(&loss(second));
-        by_loss.then(first.candidate.cmp(&second.candidate))
+        by_loss.then(round[first].candidate.cmp(&round[second].candidate))
     });
     ranked
+}
+
+/// Moves to the front of a ranking the earliest candidate that is within noise of the best.
+fn promote_earliest_within_noise(
+    ranked: &mut [usize],
+    round: &[Score],
+    outcomes: &[&[FoldOutcomes]],
+) {
+    let earliest = (0..ranked.len())
+        .filter(|&rank| is_within_noise(outcomes[ranked[rank]], outcomes[ranked[0]]))
+        .min_by_key(|&rank| round[ranked[rank]].candidate);
+    if let Some(rank) = earliest {
+        ranked[..=rank].rotate_right(1);
+    }
+}
+
+/// Whether a candidate's mean loss exceeds the best one's by no more than the standard error of
+/// their paired differences.
+fn is_within_noise(candidate: &[FoldOutcomes], best: &[FoldOutcomes]) -> bool {
+    let pairs = || {
+        let own = candidate.iter().flatten().flatten();
+        own.zip(best.iter().flatten().flatten())
+    };
+    let total_weight: f64 = pairs().map(|(own, _)| own.weight).sum();
+    let mut excess = 0.0;
+    for (own, best) in pairs() {
+        excess += own.weight / total_weight * (own.loss - best.loss);
+    }
+    let mut standard_error = 0.0_f64;
+    for (own, best) in pairs() {
+        let deviation = own.weight / total_weight * (own.loss - best.loss - excess);
+        standard_error = standard_error.hypot(deviation);
+    }
+    excess <= standard_error
 }

@@ -12,6 +12,9 @@ pub struct Score {
     pub rows: usize,
     /// The weighted mean loss on held-out rows, or the reason why there is none.
     pub loss: Result<f64, String>,
+    /// The weighted share of wrong labels, if the loss is a [`ScoreLoss`](crate::ScoreLoss).
+    #[serde(default)]
+    pub error_rate: Option<f64>,
 }
 
 /// The scores behind the candidate that [`SearchParams::choose`](crate::SearchParams::choose) gives.
