@@ -23,6 +23,8 @@ pub enum KernelKind {
     Sigmoid,
     /// The linear kernel, x·x'.
     Linear,
+    /// The Gaussian kernel plus the linear one, which carries a trend on beyond the training rows.
+    RbfLinear,
 }
 
 impl KernelKind {
@@ -37,6 +39,7 @@ impl KernelKind {
             Self::Polynomial => "polynomial",
             Self::Sigmoid => "sigmoid",
             Self::Linear => "linear",
+            Self::RbfLinear => "rbf-linear",
         }
     }
 
@@ -51,6 +54,10 @@ impl KernelKind {
             Self::Polynomial => Polynomial::up_to_degree(degree).into(),
             Self::Sigmoid => Sigmoid::default().into(),
             Self::Linear => Linear::new().into(),
+            Self::RbfLinear => {
+                let sum = Self::Rbf.kernel(sigma, degree) + Self::Linear.kernel(sigma, degree);
+                AnyKernel::Sum(Box::new(sum))
+            }
         }
     }
 

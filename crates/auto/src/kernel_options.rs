@@ -38,11 +38,12 @@ impl KernelOptions {
     /// Refuses options that the kernel would ignore, or that are out of range.
     pub(crate) fn check(&self) -> Result<(), KernelError> {
         let has_bandwidth = self.family().has_bandwidth();
+        let has_spectrum = has_bandwidth && self.family() != KernelKind::RbfLinear;
         let refusal = if self.degree.is_some() && self.family() != KernelKind::Polynomial {
             "`degree` applies only to `kernel` polynomial"
         } else if self.sigma.is_some() && !has_bandwidth {
-            "`sigma` applies only to `kernel` rbf, laplacian and the matern kernels"
-        } else if matches!(self.basis, BasisChoice::Fourier(_)) && !has_bandwidth {
+            "`sigma` applies only to `kernel` rbf, rbf-linear, laplacian and the matern kernels"
+        } else if matches!(self.basis, BasisChoice::Fourier(_)) && !has_spectrum {
             "`basis` fourier applies only to `kernel` rbf, laplacian and the matern kernels"
         } else {
             return Kernel::<f64>::check(&self.candidates()[0]);

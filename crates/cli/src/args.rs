@@ -304,6 +304,8 @@ pub enum KernelName {
     Polynomial,
     /// tanh(x·x')
     Sigmoid,
+    /// rbf plus linear, which follows a trend beyond the data
+    RbfLinear,
     /// x·x'
     Linear,
 }

@@ -172,6 +172,7 @@ impl From<KernelName> for KernelKind {
             KernelName::Matern32 => Self::Matern32,
             KernelName::Matern52 => Self::Matern52,
             KernelName::Polynomial => Self::Polynomial,
+            KernelName::RbfLinear => Self::RbfLinear,
             KernelName::Sigmoid => Self::Sigmoid,
             KernelName::Linear => Self::Linear,
         }

@@ -9,13 +9,15 @@ use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search};
 use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{AnyKernel, BandwidthRange};
+use mercer_table::Scale;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Ix1};
 
 use super::targets::{Targets, Training};
+use crate::basis::BasisChoice;
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
-use crate::kernel::with_sigma;
+use crate::kernel::{KernelKind, with_sigma};
 use crate::learner::{Common, Learner};
 use crate::settings::{Hyperparameters, Settings};
 
@@ -50,10 +52,14 @@ pub(super) fn search(
             // In the target's own unit, so that no square overflows.
             let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
             let folds = Folds::shuffled(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, |score| {
+            let mut winner = best_of(grid, common, &data, folds.clone(), loss)?;
+            if let Some(rival) = with_trend(job, common, &winner.settings) {
+                winner = best_of(vec![winner.settings, rival], common, &data, folds, loss)?;
+            }
+            Ok(winner.announce(common, |score| {
                 let mean_square = score.loss.as_ref().ok()?;
                 Some(ValidationError::Rmse(mean_square.sqrt() * unit))
-            })
+            }))
         }
         Targets::Labels(labels) => {
             let grid = grid(job, kernels, training, 1.0)?;
@@ -81,9 +87,10 @@ pub(super) fn search(
             };
             let loss = loss.class_weights(class_weights);
             let folds = Folds::stratified(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, |score| {
+            let winner = best_of(grid, common, &data, folds, loss)?;
+            Ok(winner.announce(common, |score| {
                 score.error_rate.map(ValidationError::ErrorRate)
-            })
+            }))
         }
     }
 }
@@ -207,23 +214,68 @@ fn can_hold_out(records: ArrayView2<f64>, labels: &Array1<String>) -> bool {
     varied.len() >= 2
 }
 
-/// The smoothest settings whose loss is within noise of the least. `error_of` gives the error that
-/// is reported for their score.
+/// The same settings with a linear term in the kernel, if the job leaves an SVR's kernel open. A
+/// Gaussian kernel that is narrow enough for the detail falls back to the mean beyond the rows.
+fn with_trend(job: &Job, common: &Common, settings: &Settings) -> Option<Settings> {
+    let is_kernel_open =
+        job.kernel.kind.is_none() && job.kernel.sigma.is_none() && !job.learn_metric;
+    let takes_any_kernel = matches!(common.basis, BasisChoice::Exact | BasisChoice::Nystroem(_));
+    // In the columns' own units, the linear term could outweigh the other by any factor.
+    let is_standardised = job.columns.scale == Scale::Standardised && !job.no_intercept;
+    if job.model != ModelKind::Svr || !is_kernel_open || !takes_any_kernel || !is_standardised {
+        return None;
+    }
+    Some(Settings {
+        kernel: KernelKind::RbfLinear.kernel(settings.sigma()?, 1),
+        hyperparameters: settings.hyperparameters,
+    })
+}
+
+/// The settings that a search chose.
+struct Winner {
+    settings: Settings,
+    /// `None` if there was nothing to choose among.
+    score: Option<Score>,
+}
+
+impl Winner {
+    /// Tells the observer of the settings. `error_of` gives the error that is reported for a score.
+    fn announce(
+        self,
+        common: &Common,
+        error_of: impl Fn(&Score) -> Option<ValidationError>,
+    ) -> Settings {
+        let settings = self.settings.clone();
+        let error = self.score.as_ref().and_then(error_of);
+        common.options.observer.emit(match (error, self.score) {
+            (Some(error), Some(score)) => AutoEvent::Chose {
+                settings,
+                error,
+                rows: score.rows,
+            },
+            _ => AutoEvent::Using(settings),
+        });
+        self.settings
+    }
+}
+
+/// The smoothest settings whose loss is within noise of the least.
 fn best_of<T: Clone + PartialEq + Sync, M>(
     mut grid: Vec<Settings>,
     common: &Common,
     data: &DatasetBase<ArrayView2<f64>, ArrayView1<T>>,
     folds: Folds,
     loss: impl Loss<f64, M, T, Ix1> + Sync,
-    error_of: impl Fn(&Score) -> Option<ValidationError>,
-) -> Result<Settings, AutoError>
+) -> Result<Winner, AutoError>
 where
     Learner: Fit<Array2<f64>, Array1<T>, EstimatorError, Object = M>,
 {
     let observer = &common.options.observer;
     if grid.len() == 1 {
-        observer.emit(AutoEvent::Using(grid[0].clone()));
-        return Ok(grid.remove(0));
+        return Ok(Winner {
+            settings: grid.remove(0),
+            score: None,
+        });
     }
     let shared = common.side_by_side();
     let learners = grid.iter().map(|settings| shared.learner(settings.clone()));
@@ -243,12 +295,8 @@ where
             });
         }
     }
-    if let Some(error) = error_of(&choice.best) {
-        observer.emit(AutoEvent::Chose {
-            settings: winner.settings.clone(),
-            error,
-            rows: choice.best.rows,
-        });
-    }
-    Ok(winner.settings)
+    Ok(Winner {
+        settings: winner.settings,
+        score: Some(choice.best),
+    })
 }

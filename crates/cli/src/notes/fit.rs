@@ -122,6 +122,7 @@ fn as_options(settings: &Settings) -> String {
     // The bandwidth does not change which rows are nearest.
     let uses_sigma = !matches!(settings.hyperparameters, Hyperparameters::Knn { .. });
     let of_kernel = match (&settings.kernel, settings.sigma()) {
+        (AnyKernel::Sum(_), Some(sigma)) => format!("--kernel rbf-linear --sigma {sigma:?} "),
         (_, Some(sigma)) if uses_sigma => format!("--sigma {sigma:?} "),
         (AnyKernel::Polynomial(polynomial), _) => format!("--degree {} ", polynomial.degree()),
         _ => String::new(),

@@ -122,3 +122,26 @@ fn a_class_that_is_never_the_likelier_is_still_ranked() {
         );
     }
 }
+
+#[test]
+fn an_svr_carries_a_trend_beyond_its_rows() {
+    let line_of = |row: usize| {
+        let t = row as f64;
+        format!("{t},{}", 0.2 * t + 4.0 * (t / 4.0).sin() + even(row, 2.0))
+    };
+    let folder = Folder::with("t.csv", table("t,y", 300, line_of));
+    folder.write("later.csv", table("t,y", 60, |row| line_of(300 + row)));
+    let (_, notes) = folder.run("fit t.csv --target y --model svr --out m");
+    // The line alone has an RMSE of 2.8, and the mean one of 36.
+    let scores = folder.numbers("score m later.csv");
+    assert!(scores[0][0] < 6.0, "{scores:?}: {notes}");
+
+    let chosen = notes
+        .lines()
+        .find_map(|line| line.strip_prefix("chose "))
+        .unwrap();
+    folder.run(&format!(
+        "fit t.csv --target y --model svr --out m {chosen}"
+    ));
+    assert_eq!(folder.numbers("score m later.csv"), scores);
+}
