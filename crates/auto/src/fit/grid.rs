@@ -35,6 +35,9 @@ const COSTS: [f64; 4] = [0.1, 1.0, 10.0, 100.0];
 const PENALTIES: [f64; 5] = [10.0, 1.0, 0.1, 0.01, 0.001];
 const NEIGHBORS: [usize; 7] = [63, 31, 15, 9, 5, 3, 1];
 
+/// With a linear term in the kernel, a greater cost makes the solver many times slower.
+const MOST_COST_WITH_TREND: f64 = 10.0;
+
 pub(super) fn search(
     job: &Job,
     common: &Common,
@@ -53,8 +56,10 @@ pub(super) fn search(
             let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
             let folds = Folds::shuffled(fold_count).seed(job.seed);
             let mut winner = best_of(grid, common, &data, folds.clone(), loss)?;
-            if let Some(rival) = with_trend(job, common, &winner.settings) {
-                winner = best_of(vec![winner.settings, rival], common, &data, folds, loss)?;
+            let cost_unit = unit / training.mean_weight();
+            if let Some(rival) = with_trend(job, common, &winner.settings, cost_unit) {
+                // A line is the smoother account of a trend, so it goes first.
+                winner = best_of(vec![rival, winner.settings], common, &data, folds, loss)?;
             }
             Ok(winner.announce(common, |score| {
                 let mean_square = score.loss.as_ref().ok()?;
@@ -216,18 +221,24 @@ fn can_hold_out(records: ArrayView2<f64>, labels: &Array1<String>) -> bool {
 
 /// The same settings with a linear term in the kernel, if the job leaves an SVR's kernel open. A
 /// Gaussian kernel that is narrow enough for the detail falls back to the mean beyond the rows.
-fn with_trend(job: &Job, common: &Common, settings: &Settings) -> Option<Settings> {
+fn with_trend(job: &Job, common: &Common, settings: &Settings, cost_unit: f64) -> Option<Settings> {
+    let Hyperparameters::Svr { c, epsilon } = settings.hyperparameters else {
+        return None;
+    };
     let is_kernel_open =
         job.kernel.kind.is_none() && job.kernel.sigma.is_none() && !job.learn_metric;
     let takes_any_kernel = matches!(common.basis, BasisChoice::Exact | BasisChoice::Nystroem(_));
     // In the columns' own units, the linear term could outweigh the other by any factor.
     let is_standardised = job.columns.scale == Scale::Standardised && !job.no_intercept;
-    if job.model != ModelKind::Svr || !is_kernel_open || !takes_any_kernel || !is_standardised {
+    if !is_kernel_open || !takes_any_kernel || !is_standardised {
         return None;
     }
     Some(Settings {
         kernel: KernelKind::RbfLinear.kernel(settings.sigma()?, 1),
-        hyperparameters: settings.hyperparameters,
+        hyperparameters: Hyperparameters::Svr {
+            c: job.c.unwrap_or(c.min(MOST_COST_WITH_TREND * cost_unit)),
+            epsilon,
+        },
     })
 }
 
