@@ -4,17 +4,20 @@
 use std::collections::{HashMap, HashSet};
 
 use linfa::dataset::DatasetBase;
-use linfa::traits::{Fit, PredictInplace};
-use mercer_compose::{Folds, Search, zero_one};
+use linfa::traits::Fit;
+use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search};
+use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{AnyKernel, BandwidthRange};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use mercer_table::Scale;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Ix1};
 
 use super::targets::{Targets, Training};
+use crate::basis::BasisChoice;
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
-use crate::kernel::with_sigma;
+use crate::kernel::{KernelKind, with_sigma};
 use crate::learner::{Common, Learner};
 use crate::settings::{Hyperparameters, Settings};
 
@@ -27,10 +30,13 @@ const MANY_ROWS: usize = 1000;
 const MOST_BANDWIDTHS: usize = 9;
 const DEFAULT_EPOCHS: usize = 10;
 
-// Each list runs from the smoothest fit to the roughest, and a tie goes to the first.
+// Each list runs from the smoothest fit to the roughest, and the first within noise of the best wins.
 const COSTS: [f64; 4] = [0.1, 1.0, 10.0, 100.0];
 const PENALTIES: [f64; 5] = [10.0, 1.0, 0.1, 0.01, 0.001];
 const NEIGHBORS: [usize; 7] = [63, 31, 15, 9, 5, 3, 1];
+
+/// With a linear term in the kernel, a greater cost makes the solver many times slower.
+const MOST_COST_WITH_TREND: f64 = 10.0;
 
 pub(super) fn search(
     job: &Job,
@@ -49,9 +55,16 @@ pub(super) fn search(
             // In the target's own unit, so that no square overflows.
             let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
             let folds = Folds::shuffled(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, |loss| {
-                ValidationError::Rmse(loss.sqrt() * unit)
-            })
+            let mut winner = best_of(grid, common, &data, folds.clone(), loss)?;
+            let cost_unit = unit / training.mean_weight();
+            if let Some(rival) = with_trend(job, common, &winner.settings, cost_unit) {
+                // A line is the smoother account of a trend, so it goes first.
+                winner = best_of(vec![rival, winner.settings], common, &data, folds, loss)?;
+            }
+            Ok(winner.announce(common, |score| {
+                let mean_square = score.loss.as_ref().ok()?;
+                Some(ValidationError::Rmse(mean_square.sqrt() * unit))
+            }))
         }
         Targets::Labels(labels) => {
             let grid = grid(job, kernels, training, 1.0)?;
@@ -65,19 +78,24 @@ pub(super) fn search(
             }
             let data =
                 DatasetBase::new(records, labels.view()).with_weights(training.weights.clone());
-            let factors = common.class_weights.factors(&data)?;
-            let factor_of = |label: &String| factors.get(label).copied().unwrap_or(0.0);
-            let weighted_factors = labels
-                .iter()
-                .zip(&training.weights)
-                .map(|(label, &weight)| factor_of(label) * f64::from(weight));
-            let mean_factor =
-                weighted_factors.sum::<f64>() / (training.mean_weight() * labels.len() as f64);
-            let loss = |predicted: &String, known: &String| {
-                zero_one(predicted, known) * factor_of(known) / mean_factor
+            let class_weights = match &common.class_weights {
+                // The balance is that of all the rows, and not of each fold.
+                ClassWeights::Balanced => ClassWeights::Given(
+                    ClassWeights::Balanced.factors(&data)?.into_iter().collect(),
+                ),
+                others => others.clone(),
             };
+            let loss = match job.model {
+                ModelKind::Logistic => ScoreLoss::log(),
+                ModelKind::Knn => ScoreLoss::brier(),
+                _ => ScoreLoss::softmax_log(),
+            };
+            let loss = loss.class_weights(class_weights);
             let folds = Folds::stratified(fold_count).seed(job.seed);
-            best_of(grid, common, &data, folds, loss, ValidationError::ErrorRate)
+            let winner = best_of(grid, common, &data, folds, loss)?;
+            Ok(winner.announce(common, |score| {
+                score.error_rate.map(ValidationError::ErrorRate)
+            }))
         }
     }
 }
@@ -201,29 +219,81 @@ fn can_hold_out(records: ArrayView2<f64>, labels: &Array1<String>) -> bool {
     varied.len() >= 2
 }
 
-/// The settings of least loss. `error_of` turns a mean loss into the error that is reported.
-fn best_of<T: Clone + PartialEq + Sync>(
+/// The same settings with a linear term in the kernel, if the job leaves an SVR's kernel open. A
+/// Gaussian kernel that is narrow enough for the detail falls back to the mean beyond the rows.
+fn with_trend(job: &Job, common: &Common, settings: &Settings, cost_unit: f64) -> Option<Settings> {
+    let Hyperparameters::Svr { c, epsilon } = settings.hyperparameters else {
+        return None;
+    };
+    let is_kernel_open =
+        job.kernel.kind.is_none() && job.kernel.sigma.is_none() && !job.learn_metric;
+    let takes_any_kernel = matches!(common.basis, BasisChoice::Exact | BasisChoice::Nystroem(_));
+    // In the columns' own units, the linear term could outweigh the other by any factor.
+    let is_standardised = job.columns.scale == Scale::Standardised && !job.no_intercept;
+    if !is_kernel_open || !takes_any_kernel || !is_standardised {
+        return None;
+    }
+    Some(Settings {
+        kernel: KernelKind::RbfLinear.kernel(settings.sigma()?, 1),
+        hyperparameters: Hyperparameters::Svr {
+            c: job.c.unwrap_or(c.min(MOST_COST_WITH_TREND * cost_unit)),
+            epsilon,
+        },
+    })
+}
+
+/// The settings that a search chose.
+struct Winner {
+    settings: Settings,
+    /// `None` if there was nothing to choose among.
+    score: Option<Score>,
+}
+
+impl Winner {
+    /// Tells the observer of the settings. `error_of` gives the error that is reported for a score.
+    fn announce(
+        self,
+        common: &Common,
+        error_of: impl Fn(&Score) -> Option<ValidationError>,
+    ) -> Settings {
+        let settings = self.settings.clone();
+        let error = self.score.as_ref().and_then(error_of);
+        common.options.observer.emit(match (error, self.score) {
+            (Some(error), Some(score)) => AutoEvent::Chose {
+                settings,
+                error,
+                rows: score.rows,
+            },
+            _ => AutoEvent::Using(settings),
+        });
+        self.settings
+    }
+}
+
+/// The smoothest settings whose loss is within noise of the least.
+fn best_of<T: Clone + PartialEq + Sync, M>(
     mut grid: Vec<Settings>,
     common: &Common,
     data: &DatasetBase<ArrayView2<f64>, ArrayView1<T>>,
     folds: Folds,
-    loss: impl Fn(&T, &T) -> f64 + Sync,
-    error_of: impl Fn(f64) -> ValidationError,
-) -> Result<Settings, AutoError>
+    loss: impl Loss<f64, M, T, Ix1> + Sync,
+) -> Result<Winner, AutoError>
 where
-    Learner:
-        Fit<Array2<f64>, Array1<T>, EstimatorError, Object: PredictInplace<Array2<f64>, Array1<T>>>,
+    Learner: Fit<Array2<f64>, Array1<T>, EstimatorError, Object = M>,
 {
     let observer = &common.options.observer;
     if grid.len() == 1 {
-        observer.emit(AutoEvent::Using(grid[0].clone()));
-        return Ok(grid.remove(0));
+        return Ok(Winner {
+            settings: grid.remove(0),
+            score: None,
+        });
     }
     let shared = common.side_by_side();
     let learners = grid.iter().map(|settings| shared.learner(settings.clone()));
     let search = Search::params(learners, loss)
         .folds(folds)
         .halving()
+        .prefer_earlier()
         .max_rows(MOST_ROWS)
         .observer(observer.clone());
     let (winner, choice) = search.choose(data)?;
@@ -236,12 +306,8 @@ where
             });
         }
     }
-    if let Ok(loss) = choice.best.loss {
-        observer.emit(AutoEvent::Chose {
-            settings: winner.settings.clone(),
-            error: error_of(loss),
-            rows: choice.best.rows,
-        });
-    }
-    Ok(winner.settings)
+    Ok(Winner {
+        settings: winner.settings,
+        score: Some(choice.best),
+    })
 }

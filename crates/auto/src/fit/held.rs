@@ -47,6 +47,12 @@ pub(super) fn fit(
             digest,
         },
     )?;
+    if reading.kind != TargetKind::Quantities && job.given_task().is_none() {
+        // Before the rows are held, which may be refused where a regression would be streamed.
+        options
+            .observer
+            .emit(AutoEvent::TakenForClasses(table.targets[0].clone()));
+    }
     let mut training = read(reading, &table)?;
     if job.model == ModelKind::Knn {
         // Neighbours are counted by weight, so weights that sum to 1 would make every row a neighbour.
@@ -108,7 +114,7 @@ fn read(reading: &mut Reading, table: &Described) -> Result<Training, AutoError>
         labels.extend(examples.labels);
         Ok(())
     })?;
-    encoder.report(&options.observer);
+    encoder.report_cells(&options.observer);
 
     let targets = match kind {
         TargetKind::Quantities => Targets::Quantities(quantities),

@@ -91,6 +91,7 @@ fn describe_choice(settings: &Settings, error: ValidationError, rows: usize) -> 
     let error = match error {
         ValidationError::Rmse(rmse) => format!("RMSE {rmse:.4e}"),
         ValidationError::ErrorRate(rate) => format!("error {:.2}%", 100.0 * rate),
+        ValidationError::Brier(score) => format!("Brier score {score:.4}"),
     };
     // Leave-one-out leaves out all the copies of a row together.
     let noun = match settings.hyperparameters {
@@ -121,6 +122,7 @@ fn as_options(settings: &Settings) -> String {
     // The bandwidth does not change which rows are nearest.
     let uses_sigma = !matches!(settings.hyperparameters, Hyperparameters::Knn { .. });
     let of_kernel = match (&settings.kernel, settings.sigma()) {
+        (AnyKernel::Sum(_), Some(sigma)) => format!("--kernel rbf-linear --sigma {sigma:?} "),
         (_, Some(sigma)) if uses_sigma => format!("--sigma {sigma:?} "),
         (AnyKernel::Polynomial(polynomial), _) => format!("--degree {} ", polynomial.degree()),
         _ => String::new(),
