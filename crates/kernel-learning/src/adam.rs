@@ -7,7 +7,7 @@ use mercer_kernels::{Kernel, Real};
 use ndarray::Array1;
 
 use crate::batches::Batches;
-use crate::objective::Order;
+use crate::objective::{Batch, Order};
 use crate::problem::Problem;
 
 /// The share of the mean gradient that each step keeps.
@@ -48,14 +48,19 @@ pub(crate) fn descend<F: Real, K: Kernel<F> + Clone>(
     let mut mean = Array1::zeros(point.len());
     let mut mean_square = Array1::zeros(point.len());
     let mut updates = 0;
+    let mut earlier_variance = None;
     for step in 0..schedule.steps {
-        let batch = if schedule.is_local(step) {
+        let sites = if schedule.is_local(step) {
             let (kernel, _) = problem.settings_at(&point);
             batches.neighborhood(schedule.batch_rows, &kernel)
         } else {
             batches.random(schedule.batch_rows)
         };
-        let Some(measure) = problem.measure(&point, &batch, Order::Gradient)? else {
+        let batch = Batch {
+            sites: &sites,
+            earlier_variance,
+        };
+        let Some(measure) = problem.measure(&point, batch, Order::Gradient)? else {
             // Go back, to a matrix that is further from singular, and forget the way that led here.
             last_defined = problem.with_lambda_times(&last_defined, 2.0);
             point.assign(&last_defined);
@@ -64,6 +69,7 @@ pub(crate) fn descend<F: Real, K: Kernel<F> + Clone>(
         };
         last_defined.assign(&point);
 
+        earlier_variance = Some(measure.variance);
         updates += 1;
         mean = MOMENTUM * mean + (1.0 - MOMENTUM) * &measure.gradient;
         mean_square =

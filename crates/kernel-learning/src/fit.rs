@@ -12,7 +12,7 @@ use crate::adam::{Schedule, descend};
 use crate::batches::Batches;
 use crate::lbfgs::{Descent, Lbfgs, Minimum};
 use crate::model::LearnedKernel;
-use crate::objective::{Criterion, Order};
+use crate::objective::{Batch, Criterion, Order};
 use crate::params::{KernelLearningParams, KernelLearningValidParams, Start};
 use crate::problem::{Problem, with_values};
 use crate::sites::Sites;
@@ -61,7 +61,12 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningParams<F, K> {
         let sites = &criterion.sites;
         params.memory().allow(bytes_for::<F>(sites.count()))?;
         let all: Vec<_> = (0..sites.count()).collect();
-        let loss = criterion.loss(params.kernel(), params.lambda(), &all, Order::Gradient)?;
+        let loss = criterion.loss(
+            params.kernel(),
+            params.lambda(),
+            Batch::alone(&all),
+            Order::Gradient,
+        )?;
         Ok(Evaluation {
             log_likelihood: -loss.value - loss.terms * sites.units.ln().mean().unwrap_or(0.0),
             gradient: loss.gradient.iter().map(|slope| -slope).collect(),
@@ -238,7 +243,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
             }
 
             let descent = Descent {
-                measure: &|point| problem.measure(point, all, Order::Gradient),
+                measure: &|point| problem.measure(point, Batch::alone(all), Order::Gradient),
                 project: &|point| problem.space.project(point),
                 tolerance: TOLERANCE / all.len() as f64,
                 max_iterations: self.steps(),
@@ -272,7 +277,8 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
             let centre = point.clone();
             let precision = SAMPLE_DEVIATION.powi(-2) / size as f64;
             let measure = |point: &Array1<f64>| {
-                let mut measure = problem.measure(point, &all[..size], Order::Gradient)?;
+                let mut measure =
+                    problem.measure(point, Batch::alone(&all[..size]), Order::Gradient)?;
                 if let Some(measure) = &mut measure {
                     let offset = point - &centre;
                     measure.value += precision * offset.dot(&offset) / 2.0;
@@ -308,7 +314,7 @@ fn made_definite<F: Real, K: Kernel<F> + Clone>(
     let mut raises = 0;
     loop {
         let raised = problem.with_lambda_times(&point, 10.0);
-        match problem.loss(&point, batch, Order::Value) {
+        match problem.loss(&point, Batch::alone(batch), Order::Value) {
             Ok(loss) => {
                 return Ok(Defined {
                     point,

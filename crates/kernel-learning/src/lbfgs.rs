@@ -170,6 +170,7 @@ mod tests {
         Measure {
             value: (1.0 - x).powi(2) + 100.0 * gap * gap,
             gradient: array![2.0 * (x - 1.0) - 400.0 * x * gap, 200.0 * gap],
+            variance: 1.0,
         }
     }
 

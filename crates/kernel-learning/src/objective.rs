@@ -16,6 +16,9 @@ use crate::sites::Sites;
 /// A sum of squares below this share of a unit for each term is rounding, and has no logarithm to use.
 const LEAST_MEAN_SQUARE: f64 = 1e-24;
 
+/// The share of a pooled variance that comes from the newest batch.
+const NEWEST_SHARE: f64 = 0.2;
+
 /// What kernel learning optimises.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -40,6 +43,31 @@ pub(crate) enum Order {
     Gradient,
 }
 
+/// Some sites to measure a loss on.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a> {
+    pub(crate) sites: &'a [usize],
+    /// The [`Loss::variance`] of the batches before it, if they are pooled with it. A neighbourhood in
+    /// which the targets hardly vary would otherwise count for more than all the other batches.
+    pub(crate) earlier_variance: Option<f64>,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn alone(sites: &'a [usize]) -> Self {
+        Self {
+            sites,
+            earlier_variance: None,
+        }
+    }
+
+    fn pooled_variance(self, own: &SumOfSquares) -> f64 {
+        match self.earlier_variance {
+            Some(earlier) => earlier + NEWEST_SHARE * (own.mean() - earlier),
+            None => own.mean(),
+        }
+    }
+}
+
 /// A negative log likelihood on one batch.
 pub(crate) struct Loss {
     pub(crate) value: f64,
@@ -47,6 +75,8 @@ pub(crate) struct Loss {
     pub(crate) gradient: Vec<f64>,
     /// The number of values of the targets that it is the likelihood of.
     pub(crate) terms: f64,
+    /// The variance that the likelihood gives each of those values, once they are made independent.
+    pub(crate) variance: f64,
     /// The squared amplitude that suits the batch best, in the units of the sites' targets.
     pub(crate) squared_amplitude: f64,
 }
@@ -62,7 +92,7 @@ pub(crate) struct Criterion<'a, F: Real> {
 
 /// A ridge fit to one batch.
 struct Solved<'a, F> {
-    batch: &'a [usize],
+    batch: Batch<'a>,
     lambda: f64,
     /// The diagonal λ/w.
     shift: Array1<f64>,
@@ -90,10 +120,10 @@ impl<F: Real> Criterion<'_, F> {
         &self,
         kernel: &K,
         lambda: f64,
-        batch: &[usize],
+        batch: Batch,
         order: Order,
     ) -> Result<Loss, EstimatorError> {
-        let points = points::select(self.sites.points(), batch);
+        let points = points::select(self.sites.points(), batch.sites);
         let solved = self.solve(kernel, lambda, batch, points.view())?;
         let shift = solved.shift.clone();
         let (mut loss, derivative) = match self.objective {
@@ -127,23 +157,23 @@ impl<F: Real> Criterion<'_, F> {
         &self,
         kernel: &dyn Kernel<F>,
         lambda: f64,
-        batch: &'b [usize],
+        batch: Batch<'b>,
         points: ArrayView2<F>,
     ) -> Result<Solved<'b, F>, EstimatorError> {
-        let shift = lambda / self.sites.weights.select(Axis(0), batch);
+        let shift = lambda / self.sites.weights.select(Axis(0), batch.sites);
         let factor = RecomputedGram::new(kernel, points.view())
             .cholesky(shift.view(), self.budget, &unwatched)
             .map_err(|error| {
                 self.sites
                     .rows
-                    .blame(EstimatorError::from(error).map_row(|row| batch[row]))
+                    .blame(EstimatorError::from(error).map_row(|row| batch.sites[row]))
             })?;
 
-        let targets = points::select(self.sites.means.view(), batch);
-        let right_sides = concatenate![Axis(1), targets, Array2::ones((batch.len(), 1))];
+        let targets = points::select(self.sites.means.view(), batch.sites);
+        let right_sides = concatenate![Axis(1), targets, Array2::ones((batch.sites.len(), 1))];
         let inverted = factor.solve(right_sides.mapv(F::cast)).mapv(F::widen);
         let mut coefficients = inverted.slice(s![.., ..-1]).to_owned();
-        let mut intercept_part = Array2::zeros((batch.len(), 1));
+        let mut intercept_part = Array2::zeros((batch.sites.len(), 1));
         let mut intercept_precision = 1.0;
         if self.has_intercept {
             let of_ones = inverted.slice(s![.., -1..]);
@@ -180,8 +210,8 @@ impl<F: Real> Criterion<'_, F> {
 
     /// The quadratic form of the likelihood, with the number of terms that it sums.
     fn quadratic_form(&self, solved: &Solved<F>, within: &WithinSites) -> SumOfSquares {
-        let targets = points::select(self.sites.means.view(), solved.batch);
-        let free_sites = solved.batch.len() - usize::from(self.has_intercept);
+        let targets = points::select(self.sites.means.view(), solved.batch.sites);
+        let free_sites = solved.batch.sites.len() - usize::from(self.has_intercept);
         SumOfSquares {
             sum: (targets * &solved.coefficients).sum() + within.scatter_over(solved.lambda),
             terms: (free_sites as f64 + within.repeats) * self.sites.units.len() as f64,
@@ -195,12 +225,12 @@ impl<F: Real> Criterion<'_, F> {
         order: Order,
     ) -> Result<(Loss, Option<Derivative<F>>), EstimatorError> {
         let targets = self.sites.units.len() as f64;
-        let within = self.within_sites(solved.batch);
+        let within = self.within_sites(solved.batch.sites);
         let form = self.quadratic_form(&solved, &within);
         let squared_amplitude = if self.has_fixed_amplitude {
             1.0
         } else {
-            form.mean()
+            solved.batch.pooled_variance(&form)
         };
 
         let mut log_determinant = solved.factor.log_determinant() + solved.intercept_precision.ln();
@@ -213,6 +243,7 @@ impl<F: Real> Criterion<'_, F> {
         let loss = Loss {
             value: twice_value / 2.0,
             terms: form.terms,
+            variance: squared_amplitude,
             gradient: Vec::new(),
             squared_amplitude,
         };
@@ -241,18 +272,8 @@ impl<F: Real> Criterion<'_, F> {
         order: Order,
     ) -> Result<(Loss, Option<Derivative<F>>), EstimatorError> {
         let squared_amplitude = self
-            .quadratic_form(&solved, &self.within_sites(solved.batch))
+            .quadratic_form(&solved, &self.within_sites(solved.batch.sites))
             .mean();
-        let loss_of = |squares: &SumOfSquares| Loss {
-            value: squares.terms / 2.0 * ((TAU * squares.mean()).ln() + 1.0),
-            terms: squares.terms,
-            gradient: Vec::new(),
-            squared_amplitude: if self.has_fixed_amplitude {
-                1.0
-            } else {
-                squared_amplitude
-            },
-        };
         let Solved {
             batch,
             shift,
@@ -261,17 +282,31 @@ impl<F: Real> Criterion<'_, F> {
             intercept_part,
             ..
         } = solved;
+        let loss_of = |squares: &SumOfSquares| {
+            let variance = batch.pooled_variance(squares);
+            Loss {
+                value: (squares.terms * (TAU * variance).ln() + squares.sum / variance) / 2.0,
+                terms: squares.terms,
+                variance,
+                gradient: Vec::new(),
+                squared_amplitude: if self.has_fixed_amplitude {
+                    1.0
+                } else {
+                    squared_amplitude
+                },
+            }
+        };
         if order == Order::Value {
             let diagonal =
                 factor.inverse_diagonal().mapv(F::widen) - intercept_part.column(0).pow2();
-            let errors = self.left_out_errors(batch, &shift, &coefficients, &diagonal);
+            let errors = self.left_out_errors(batch.sites, &shift, &coefficients, &diagonal);
             return Ok((loss_of(&errors.squares), None));
         }
 
         let mut inverse = factor.inverse(self.budget)?;
         subtract_product(&mut inverse, &intercept_part, &intercept_part);
         let diagonal = inverse.diag().mapv(F::widen);
-        let errors = self.left_out_errors(batch, &shift, &coefficients, &diagonal);
+        let errors = self.left_out_errors(batch.sites, &shift, &coefficients, &diagonal);
 
         let middle = errors.by_diagonal.mapv(|slope| F::cast(-slope));
         let mut weights = sandwich(inverse.view(), middle.view(), self.budget)?;
@@ -284,13 +319,14 @@ impl<F: Real> Criterion<'_, F> {
         // λ multiplies α and d wherever they appear in an error.
         let by_lambda =
             (errors.by_coefficients * coefficients).sum() + errors.by_diagonal.dot(&diagonal);
-        let factor = 0.5 / errors.squares.mean();
+        let loss = loss_of(&errors.squares);
+        let factor = 0.5 / loss.variance;
         let derivative = Derivative {
             weights,
             factor,
             by_lambda: factor * by_lambda,
         };
-        Ok((loss_of(&errors.squares), Some(derivative)))
+        Ok((loss, Some(derivative)))
     }
 
     /// An observation's error when left out is its residual over 1 less its leverage, and its leverage

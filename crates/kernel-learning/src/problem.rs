@@ -8,13 +8,15 @@ use mercer_kernels::parametric::{Values, set_parameters_of};
 use mercer_kernels::{Kernel, LinalgError, Real};
 use ndarray::Array1;
 
-use crate::objective::{Criterion, Loss, Order};
+use crate::objective::{Batch, Criterion, Loss, Order};
 use crate::space::Space;
 
 /// The value of the function for each site, and its gradient if that was wanted.
 pub(crate) struct Measure {
     pub(crate) value: f64,
     pub(crate) gradient: Array1<f64>,
+    /// The variance that a later batch can be pooled with.
+    pub(crate) variance: f64,
 }
 
 pub(crate) struct Problem<'a, F: Real, K> {
@@ -36,7 +38,7 @@ impl<F: Real, K: Kernel<F> + Clone> Problem<'_, F, K> {
     pub(crate) fn loss(
         &self,
         point: &Array1<f64>,
-        batch: &[usize],
+        batch: Batch,
         order: Order,
     ) -> Result<Loss, EstimatorError> {
         let (kernel, lambda) = self.settings_at(point);
@@ -49,7 +51,7 @@ impl<F: Real, K: Kernel<F> + Clone> Problem<'_, F, K> {
     pub(crate) fn measure(
         &self,
         point: &Array1<f64>,
-        batch: &[usize],
+        batch: Batch,
         order: Order,
     ) -> Result<Option<Measure>, EstimatorError> {
         self.observer.report(
@@ -65,13 +67,17 @@ impl<F: Real, K: Kernel<F> + Clone> Problem<'_, F, K> {
 
         // A batch stands for all the sites, among which the priors are shared out.
         let by_priors = self.space.precisions() * point / self.criterion.sites.count() as f64;
-        let share = (batch.len() as f64).recip();
+        let share = (batch.sites.len() as f64).recip();
         let value = share * loss.value + by_priors.dot(point) / 2.0;
         let gradient = match order {
             Order::Value => Array1::zeros(0),
             Order::Gradient => self.space.pull_back(point, &loss.gradient) * share + by_priors,
         };
-        Ok(Some(Measure { value, gradient }))
+        Ok(Some(Measure {
+            value,
+            gradient,
+            variance: loss.variance,
+        }))
     }
 
     /// The point with λ multiplied by `factor`, if λ is free.

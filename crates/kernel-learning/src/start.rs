@@ -7,7 +7,7 @@ use ndarray::{Array1, ArrayView2};
 use rayon::prelude::*;
 
 use crate::lbfgs::Minimum;
-use crate::objective::Order;
+use crate::objective::{Batch, Order};
 use crate::problem::{Problem, with_values};
 
 /// A suggestion holds for the other parameters as they are, so each pass settles one more layer: the
@@ -158,10 +158,21 @@ pub(crate) fn total<F: Real, K: Kernel<F> + Clone>(
     batches: &[Vec<usize>],
 ) -> Result<f64, EstimatorError> {
     let mut sum = 0.0;
-    for batch in batches {
-        sum += problem
-            .measure(point, batch, Order::Value)?
-            .map_or(f64::INFINITY, |measure| measure.value);
+    let mut earlier_variance = None;
+    for sites in batches {
+        let Some(measure) = problem.measure(
+            point,
+            Batch {
+                sites,
+                earlier_variance,
+            },
+            Order::Value,
+        )?
+        else {
+            return Ok(f64::INFINITY);
+        };
+        sum += measure.value;
+        earlier_variance = Some(measure.variance);
     }
     Ok(sum)
 }
