@@ -142,17 +142,24 @@ impl<F: Real> Cholesky<F> {
 
     /// The diagonal of A⁻¹, in another n³/3 operations and without forming the inverse.
     pub fn inverse_diagonal(&self) -> Array1<F> {
+        self.inverse_diagonal_from(0)
+    }
+
+    /// The diagonal of A⁻¹ from row `first` on. The last m entries take m³/3 operations.
+    pub fn inverse_diagonal_from(&self, first: usize) -> Array1<F> {
         let strips = self.upper.strips();
         let spans = self.upper.spans().into_par_iter().with_max_len(1);
 
         // Entry i is the squared length of U⁻ᵀeᵢ, which is zero above row i.
-        let entries = spans.enumerate().flat_map_iter(|(k, span)| {
+        let wanted = spans.enumerate().filter(|(_, span)| span.end > first);
+        let entries = wanted.flat_map_iter(|(k, span)| {
             let height = self.order() - span.start;
             let mut space = Aligned::new(height * span.len());
             let mut columns = space.matrix(height, span.len());
             columns.diag_mut().fill(F::one());
             substitute_forward(&strips[k..], columns.view_mut());
-            columns.fold_axis(Axis(0), F::zero(), |&sum, &entry| sum + entry * entry)
+            let squares = columns.fold_axis(Axis(0), F::zero(), |&sum, &entry| sum + entry * entry);
+            squares.into_iter().skip(first.saturating_sub(span.start))
         });
         Array1::from_vec(entries.collect())
     }
@@ -231,6 +238,12 @@ mod tests {
                 5.0 / 3.0
             };
             assert!((entry - expected).abs() < 1e-13, "entry {i} is {entry}");
+        }
+        for first in [1, 144, 399, 400] {
+            assert_eq!(
+                factor.inverse_diagonal_from(first),
+                factor.inverse_diagonal().slice(s![first..])
+            );
         }
     }
 
