@@ -7,7 +7,7 @@ use mercer_kernels::{Kernel, Real};
 use ndarray::Array1;
 
 use crate::batches::Batches;
-use crate::objective::{Batch, Order};
+use crate::loss::batch::{Batch, Order};
 use crate::problem::Problem;
 
 /// The share of the mean gradient that each step keeps.

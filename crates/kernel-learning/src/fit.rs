@@ -3,6 +3,7 @@
 use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
 use linfa::traits::Fit;
+use mercer_core::CoreError;
 use mercer_estimator::{EstimatorError, TrainingRows, check_for_kernel};
 use mercer_kernels::parametric::{Parameter, Role, parameters_of};
 use mercer_kernels::{Kernel, Real, points};
@@ -11,8 +12,10 @@ use ndarray::{Array1, ArrayBase, Data, Ix2};
 use crate::adam::{Schedule, descend};
 use crate::batches::Batches;
 use crate::lbfgs::{Descent, Lbfgs, Minimum};
+use crate::loss::batch::{Batch, Order};
+use crate::loss::criterion::Criterion;
 use crate::model::LearnedKernel;
-use crate::objective::{Batch, Criterion, Order};
+use crate::objective::Objective;
 use crate::params::{KernelLearningParams, KernelLearningValidParams, Start};
 use crate::problem::{Problem, with_values};
 use crate::sites::Sites;
@@ -32,6 +35,8 @@ const SAMPLE_DEVIATION: f64 = 1.0;
 const TOLERANCE: f64 = 1e-3;
 /// The tolerance on a sample, where only a rough answer is of use.
 const SAMPLE_TOLERANCE: f64 = 0.05;
+/// After learning on batches, the amplitude is the mean over so many more.
+const AMPLITUDE_BATCHES: usize = 6;
 /// The most square matrices that a gradient holds at once, with a product or two in the kernel.
 const MATRICES: u64 = 4;
 /// The least λ, as a share of a typical entry of the matrix times √n. In `f32` it is greater.
@@ -57,6 +62,12 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningParams<F, K> {
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<Evaluation, EstimatorError> {
         let params = self.check_ref()?;
+        if params.objective() == Objective::Probit {
+            return Err(CoreError::Unsuited(
+                "the probit objective has no value outside of learning",
+            )
+            .into());
+        }
         let criterion = params.criterion(dataset)?;
         let sites = &criterion.sites;
         params.memory().allow(bytes_for::<F>(sites.count()))?;
@@ -97,19 +108,19 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
         dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<Criterion<'a, F>, EstimatorError> {
         let (rows, targets) = TrainingRows::regression(dataset, check_for_kernel(self.kernel()))?;
-        Ok(Criterion {
-            sites: Sites::new(rows, targets.view(), self)?,
-            objective: self.objective(),
-            has_intercept: self.intercept(),
-            has_fixed_amplitude: self.amplitude().is_some(),
-            budget: self.memory(),
-        })
+        Ok(Criterion::new(
+            Sites::new(rows, targets.view(), self)?,
+            self,
+        ))
     }
 
     fn learn(&self, criterion: Criterion<F>) -> Result<LearnedKernel<K>, EstimatorError> {
         let count = criterion.sites.count();
-        let takes_all =
-            count <= self.max_rows() && self.memory().allow(bytes_for::<F>(count)).is_ok();
+        // The probit objective changes as its pseudo-observations settle, so its values cannot be compared.
+        let is_steady = self.objective() != Objective::Probit;
+        let takes_all = is_steady
+            && count <= self.max_rows()
+            && self.memory().allow(bytes_for::<F>(count)).is_ok();
         let size = if takes_all {
             count
         } else {
@@ -124,7 +135,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
             return Ok(learned_at(&problem, &point, 1.0));
         }
         let mut starts = vec![point.clone()];
-        if self.start() == Start::FromData {
+        if is_steady && self.start() == Start::FromData {
             let scan_size = size.min(SCAN_SITES);
             let mut samples = vec![batches.random(scan_size)];
             if scan_size < count {
@@ -155,8 +166,16 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
             let start = made_definite(&problem, starts.swap_remove(0), &sample)?;
             point = descend(&problem, &mut batches, &schedule, start.point)?;
         }
-        let point = made_definite(&problem, point, &sample)?;
-        Ok(learned_at(&problem, &point.point, point.squared_amplitude))
+        let Defined { point, squared_amplitude } = made_definite(&problem, point, &sample)?;
+
+        let mut estimates = vec![squared_amplitude];
+        if is_steady && size < count {
+            for _ in 1..AMPLITUDE_BATCHES {
+                let loss = problem.loss(&point, Batch::alone(&batches.random(size)), Order::Value);
+                estimates.extend(loss.map(|loss| loss.squared_amplitude));
+            }
+        }
+        Ok(learned_at(&problem, &point, estimates.iter().sum::<f64>() / estimates.len() as f64))
     }
 
     /// The rows of a batch, which are fewer than was asked if the budget requires it.

@@ -21,10 +21,13 @@ mod adam;
 mod batches;
 mod fit;
 mod lbfgs;
+mod loss;
 mod model;
 mod objective;
 mod params;
 mod problem;
+#[doc(hidden)]
+pub mod propagation;
 mod rules;
 mod sites;
 mod space;

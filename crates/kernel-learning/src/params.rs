@@ -292,9 +292,7 @@ impl<F: Real, K: Kernel<F>> ParamGuard for KernelLearningParams<F, K> {
     fn check_ref(&self) -> Result<&Self::Checked, EstimatorError> {
         let params = &self.0;
         params.kernel.check()?;
-        if params.objective == Objective::MarginalLikelihood
-            && params.kernel.is_psd() == Some(false)
-        {
+        if params.objective != Objective::LeaveOneOut && params.kernel.is_psd() == Some(false) {
             return Err(KernelError::NotPsd.into());
         }
         for (_, rule) in &params.rules {

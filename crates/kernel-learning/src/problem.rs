@@ -8,7 +8,8 @@ use mercer_kernels::parametric::{Values, set_parameters_of};
 use mercer_kernels::{Kernel, LinalgError, Real};
 use ndarray::Array1;
 
-use crate::objective::{Batch, Criterion, Loss, Order};
+use crate::loss::batch::{Batch, Loss, Order};
+use crate::loss::criterion::Criterion;
 use crate::space::Space;
 
 /// The value of the function for each site, and its gradient if that was wanted.

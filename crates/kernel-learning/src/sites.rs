@@ -1,14 +1,17 @@
 //! The training rows merged by their records, with what the objectives need to know of each row.
 
-use mercer_estimator::{EstimatorError, TrainingRows};
+use mercer_core::CoreError;
+use mercer_estimator::{EstimatorError, Intercept, TrainingRows};
 use mercer_kernels::Real;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
+use crate::objective::Objective;
 use crate::params::{KernelLearningValidParams, TargetUnits};
 
 /// The distinct records of a dataset. Its targets are centred if there is an intercept, and scaled.
 pub(crate) struct Sites<'a, F: Real> {
     pub(crate) rows: TrainingRows<'a, F>,
+    pub(crate) intercept: Intercept,
     /// The total weight of each site.
     pub(crate) weights: Array1<f64>,
     /// The mean weight of an observation.
@@ -41,21 +44,13 @@ impl<'a, F: Real> Sites<'a, F> {
         if count < 2 {
             return Err(EstimatorError::TooFewRows(count));
         }
-        let row_weights = ndarray::aview1(&rows.weights);
         let mut values = targets.mapv(F::widen);
-        if params.intercept() {
-            // Measured from the first row, so that a constant becomes exactly 0.
-            values -= &targets.row(0).mapv(F::widen);
-            values -= &(&row_weights / row_weights.sum()).dot(&values);
-        }
-        let units = match params.amplitude() {
-            Some(amplitude) => Array1::from_elem(values.ncols(), amplitude),
-            None => sizes(&values, row_weights, params.target_units()),
+        let units = if params.objective() == Objective::Probit {
+            check_indicators(&values)?;
+            Array1::ones(values.ncols())
+        } else {
+            standardise(&mut values, ndarray::aview1(&rows.weights), params)?
         };
-        values /= &units;
-        if !values.iter().all(|value| value.powi(2).is_finite()) {
-            return Err(EstimatorError::Overflow);
-        }
 
         let weights = rows.site_weights();
         let are_copies = rows.copied_sites(targets);
@@ -74,6 +69,7 @@ impl<'a, F: Real> Sites<'a, F> {
         }
         let observations: usize = repeated_rows.iter().map(|rows| rows.len().max(1)).sum();
         Ok(Self {
+            intercept: Intercept::free_if(params.intercept()),
             mean_weight: weights.sum() / observations as f64,
             zeros: Array1::zeros(units.len()),
             rows,
@@ -101,6 +97,11 @@ impl<'a, F: Real> Sites<'a, F> {
             .all(|&value| value == 0.0)
     }
 
+    /// Whether the site has several observations.
+    pub(crate) fn is_repeated(&self, site: usize) -> bool {
+        !self.repeated_rows[site].is_empty()
+    }
+
     pub(crate) fn observations(&self, site: usize) -> impl Iterator<Item = Observation<'_>> {
         let rows = &self.repeated_rows[site];
         (0..rows.len().max(1)).map(move |place| match rows.get(place) {
@@ -114,6 +115,40 @@ impl<'a, F: Real> Sites<'a, F> {
             },
         })
     }
+}
+
+fn check_indicators(values: &Array2<f64>) -> Result<(), CoreError> {
+    for &value in values {
+        CoreError::require(
+            (0.0..=1.0).contains(&value),
+            "a target of the probit objective",
+            value,
+            "from 0 to 1",
+        )?;
+    }
+    Ok(())
+}
+
+/// Centres the targets if there is an intercept, divides them by their units, and returns those.
+fn standardise<F, K>(
+    values: &mut Array2<f64>,
+    weights: ArrayView1<f64>,
+    params: &KernelLearningValidParams<F, K>,
+) -> Result<Array1<f64>, EstimatorError> {
+    if params.intercept() {
+        // Measured from the first row, so that a constant becomes exactly 0.
+        *values -= &values.row(0).to_owned();
+        *values -= &(&weights / weights.sum()).dot(values);
+    }
+    let units = match params.amplitude() {
+        Some(amplitude) => Array1::from_elem(values.ncols(), amplitude),
+        None => sizes(values, weights, params.target_units()),
+    };
+    *values /= &units;
+    if !values.iter().all(|value| value.powi(2).is_finite()) {
+        return Err(EstimatorError::Overflow);
+    }
+    Ok(units)
 }
 
 /// The weighted root mean square of each column, or of all, and 1 where that is 0.

@@ -7,7 +7,7 @@ use ndarray::{Array1, ArrayView2};
 use rayon::prelude::*;
 
 use crate::lbfgs::Minimum;
-use crate::objective::{Batch, Order};
+use crate::loss::batch::{Batch, Order};
 use crate::problem::{Problem, with_values};
 
 /// A suggestion holds for the other parameters as they are, so each pass settles one more layer: the

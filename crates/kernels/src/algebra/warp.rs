@@ -182,7 +182,7 @@ impl Warp {
     }
 
     fn pieces<F: Real>(&self) -> impl Iterator<Item = Piece<F>> {
-        let middle = self.knots.len() / 2;
+        let middle = self.rises.len() / 2;
         self.knots
             .windows(2)
             .enumerate()
