@@ -115,8 +115,9 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
     }
 
     fn learn(&self, criterion: Criterion<F>) -> Result<LearnedKernel<K>, EstimatorError> {
-        let count = criterion.sites.count();
-        // The probit objective changes as its pseudo-observations settle, so its values cannot be compared.
+        mercer_linalg::keep_freed_memory();
+let count = criterion.sites.count();
+// The probit objective changes as its pseudo-observations settle, so its values cannot be compared.
         let is_steady = self.objective() != Objective::Probit;
         let takes_all = is_steady
             && count <= self.max_rows()

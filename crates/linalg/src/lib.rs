@@ -53,7 +53,7 @@ pub use error::LinalgError;
 pub use finite::first_non_finite;
 pub use iterative::{ConjugateGradient, Converged, Operator, largest_eigenvalue};
 pub use low_rank::LowRank;
-pub use memory::Aligned;
+pub use memory::{Aligned, keep_freed_memory};
 pub use multigrid::Multigrid;
 pub use products::{
     add_product, add_upper_square, mirror_upper, orthonormalise_rows, product, set_product,

@@ -56,6 +56,20 @@ impl<F: Real> Aligned<F> {
     }
 }
 
+/// Asks the allocator to keep freed matrices of a few megabytes, for a loop that needs new ones at
+/// every step. Faulting their pages in again would take a tenth of its time.
+///
+/// glibc returns freed memory to the system above a threshold, which it raises to the size of the
+/// largest block of up to 32 MB that it has seen freed. The block here is never touched.
+pub fn keep_freed_memory() {
+    const BLOCK_BYTES: usize = 24 << 20;
+
+    let mut block = Vec::<u8>::new();
+    if block.try_reserve_exact(BLOCK_BYTES).is_ok() {
+        std::hint::black_box(&mut block);
+    }
+}
+
 /// Copies contiguous rows without first reading the memory that they overwrite.
 #[cfg(target_arch = "x86_64")]
 pub(crate) fn copy_past_cache<F: Real>(from: ArrayView2<F>, mut to: ArrayViewMut2<F>) {
