@@ -97,6 +97,29 @@ impl<F, K> KernelLearningParams<F, K> {
         })
     }
 
+    /// The same settings for a kernel that is made from this one.
+    #[doc(hidden)]
+    pub fn map_kernel<L>(self, change: impl FnOnce(K) -> L) -> KernelLearningParams<F, L> {
+        let given = self.0;
+        KernelLearningParams(KernelLearningValidParams {
+            kernel: change(given.kernel),
+            objective: given.objective,
+            rules: given.rules,
+            start: given.start,
+            lambda: given.lambda,
+            amplitude: given.amplitude,
+            intercept: given.intercept,
+            target_units: given.target_units,
+            max_rows: given.max_rows,
+            batch_rows: given.batch_rows,
+            steps: given.steps,
+            rate: given.rate,
+            seed: given.seed,
+            options: given.options,
+            float: PhantomData,
+        })
+    }
+
     /// Keeps these parameters at the values that they were given.
     pub fn fix(self, which: impl Into<Which>) -> Self {
         self.rule(which, Rule::Fix)
