@@ -94,7 +94,7 @@ where
 }
 
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> GaussianProcessValidParams<F, K, B> {
-    fn amplitudes_for(&self, targets: usize) -> Result<Vec<f64>, CoreError> {
+    pub(crate) fn amplitudes_for(&self, targets: usize) -> Result<Vec<f64>, CoreError> {
         let Some(amplitudes) = self.amplitudes() else {
             return Ok(vec![1.0; targets]);
         };

@@ -2,7 +2,8 @@
 //!
 //! The model is yᵢ = f(xᵢ) + b + εᵢ. The function f has a normal prior whose covariance is the
 //! kernel, the intercept b has a flat prior, and εᵢ is normal noise. The posterior mean is kernel
-//! ridge regression with λ equal to the noise's variance.
+//! ridge regression with λ equal to the noise's variance. To learn the kernel and the noise from the
+//! data, see [`GaussianProcessParams::learned`].
 //!
 //! ```
 //! use linfa::prelude::*;
@@ -21,6 +22,7 @@
 
 mod error;
 mod fit;
+mod learned;
 mod model;
 mod noise;
 mod params;
@@ -28,6 +30,7 @@ mod posterior;
 mod projection;
 mod uncertainty;
 
+pub use learned::{GaussianProcessLearner, GaussianProcessValidLearner};
 pub use mercer_estimator::EstimatorError;
 pub use model::GaussianProcess;
 pub use params::{GaussianProcessParams, GaussianProcessValidParams};

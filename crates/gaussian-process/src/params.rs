@@ -25,7 +25,7 @@ use crate::error::is_positive_and_finite;
 ///
 /// To read the parameters back, take their checked form with `check_ref()`.
 #[derive(Debug, Clone)]
-pub struct GaussianProcessParams<F, K, B = Exact>(GaussianProcessValidParams<F, K, B>);
+pub struct GaussianProcessParams<F, K, B = Exact>(pub(crate) GaussianProcessValidParams<F, K, B>);
 
 /// [`GaussianProcessParams`] that have been checked, with a getter for each parameter.
 #[derive(Debug, Clone)]
@@ -113,6 +113,11 @@ impl<F: Real, K, B> GaussianProcessParams<F, K, B> {
     /// Sets the observer, which hears the progress of the fit and can cancel it.
     pub fn observer(mut self, observer: Observer) -> Self {
         self.0.options.observer = observer;
+        self
+    }
+
+    pub(crate) fn with_kernel(mut self, kernel: K) -> Self {
+        self.0.kernel = kernel;
         self
     }
 }
