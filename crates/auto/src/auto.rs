@@ -9,7 +9,7 @@ use crate::basis::BasisChoice;
 use crate::error::AutoError;
 use crate::fit::run::run;
 use crate::job::{Job, ModelKind, Task};
-use crate::kernel::KernelKind;
+use crate::kernel::KernelChoice;
 use crate::model::fitted::Model;
 use crate::team::{Alone, Team};
 
@@ -34,7 +34,7 @@ use crate::team::{Alone, Team};
 /// | [`categorical`](Self::categorical) | by what each column holds |
 /// | [`scale`](Self::scale) | standardised |
 /// | [`weights`](Self::weights), [`class_weights`](Self::class_weights) | equal |
-/// | [`kernel`](Self::kernel), [`basis`](Self::basis) | RBF, exact where time and memory allow |
+/// | [`kernel`](Self::kernel), [`basis`](Self::basis) | RBF, or `linear + matern32` for a Gaussian process; exact where time and memory allow |
 /// | [`sigma`](Self::sigma), [`degree`](Self::degree), [`lambda`](Self::lambda), [`c`](Self::c), [`neighbors`](Self::neighbors) | tuned |
 /// | [`epsilon`](Self::epsilon) | a tenth of the target's deviation |
 /// | [`epochs`](Self::epochs) | 10 |
@@ -80,7 +80,7 @@ impl Auto {
         Self::targets([name])
     }
 
-    /// Predicts several numeric columns at once, which only ridge regression can.
+    /// Predicts several numeric columns at once, which only ridge regression and a Gaussian process can.
     pub fn targets(names: impl IntoIterator<Item: Into<String>>) -> Self {
         Self::from(Job {
             columns: Selection::targets(names),
@@ -162,9 +162,10 @@ impl Auto {
         self
     }
 
-    /// Sets the family of the kernel.
-    pub fn kernel(mut self, kind: KernelKind) -> Self {
-        self.job.kernel.kind = Some(kind);
+    /// Sets the kernel, as a [`KernelKind`](crate::KernelKind) or as an `Expression` in which whatever
+    /// is left out is learned.
+    pub fn kernel(mut self, kernel: impl Into<KernelChoice>) -> Self {
+        self.job.kernel.set_kernel(kernel);
         self
     }
 
@@ -186,7 +187,8 @@ impl Auto {
         self
     }
 
-    /// Fixes the penalty λ of ridge or logistic regression.
+    /// Fixes the penalty λ of ridge or logistic regression, or the noise of a Gaussian process as a
+    /// share of its squared amplitude.
     pub fn lambda(mut self, lambda: f64) -> Self {
         self.job.lambda = Some(lambda);
         self

@@ -13,6 +13,7 @@ use crate::event::AutoEvent;
 /// Up to these numbers of rows, an exact fit takes about a minute on two cores.
 pub(crate) const MOST_ROWS_TO_SOLVE: usize = 50_000;
 const MOST_ROWS_TO_ITERATE: usize = 20_000;
+const MOST_ROWS_TO_FACTORISE: usize = 15_000;
 const MOST_ROWS_TO_SELECT: usize = 100_000;
 
 /// An exact solve needs room for a preconditioner of about this rank, or else for half its matrix.
@@ -75,6 +76,8 @@ pub(crate) enum GramUse {
     Solve,
     /// It multiplies by the matrix many times, so the matrix should be stored.
     Iterate,
+    /// It needs the matrix's Cholesky factor, in the fit and again for intervals.
+    Factorise,
     /// It reads some of the rows.
     Select,
     /// It has no Gram matrix.
@@ -105,6 +108,9 @@ impl Workload<'_> {
             }
             GramUse::Iterate => {
                 self.rows <= MOST_ROWS_TO_ITERATE && 6 * rows * rows <= budget.limit()
+            }
+            GramUse::Factorise => {
+                self.rows <= MOST_ROWS_TO_FACTORISE && 6 * rows * rows <= budget.limit()
             }
             GramUse::Select => self.rows <= MOST_ROWS_TO_SELECT,
             GramUse::Nothing => true,

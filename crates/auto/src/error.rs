@@ -7,6 +7,7 @@ use mercer_bootstrap::{BootstrapError, InputError};
 use mercer_compose::ComposeError;
 use mercer_core::{CoreError, ErrorExt, FileError};
 use mercer_estimator::EstimatorError;
+use mercer_kernels::text::{ExpressionError, ParseError};
 use mercer_kernels::{KernelError, LinalgError};
 use mercer_table::{Place, TableError, listed, quoted};
 
@@ -74,6 +75,21 @@ pub enum AutoError {
         /// The labels of the target.
         classes: Vec<String>,
     },
+    /// The kernel's expression names a column that does not reach that part of it.
+    #[error(
+        "`kernel` names the column {}, but the features there are {}",
+        quoted(column),
+        listed(features)
+    )]
+    UnknownFeature {
+        /// The name or the number that was given.
+        column: String,
+        /// The features that it could have named.
+        features: Vec<String>,
+    },
+    /// The kernel's expression does not give a kernel.
+    #[error("in `kernel`, {0}")]
+    Expression(#[from] ExpressionError),
     /// The table to score lacks this target.
     #[error("the table has no column {} to score against", quoted(.0))]
     NoTarget(String),
@@ -160,6 +176,12 @@ from_estimator_cause!(CoreError, KernelError, LinalgError, linfa::Error);
 impl From<BootstrapError<EstimatorError>> for AutoError {
     fn from(error: BootstrapError<EstimatorError>) -> Self {
         Self::Bootstrap(Box::new(error))
+    }
+}
+
+impl From<ParseError> for AutoError {
+    fn from(error: ParseError) -> Self {
+        Self::Expression(error.cause().clone())
     }
 }
 

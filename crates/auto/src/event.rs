@@ -1,6 +1,7 @@
 //! What a job chose and found, for those who listen.
 
 use mercer_core::Event;
+use mercer_kernels::Expression;
 
 use crate::kernel::KernelKind;
 use crate::settings::Settings;
@@ -40,6 +41,9 @@ pub enum AutoEvent {
     },
     /// The rows are in shards that cannot meet, so this many Nyström landmarks are used.
     LandmarksForShards(usize),
+    /// The kernel that was learned, or scaled to the data, with the table's names and with every number
+    /// written out. Given to the same job as its kernel, it is used as it stands.
+    KernelChosen(Expression),
     /// Nothing was left to tune, and these settings are used.
     Using(Settings),
     /// Tuning chose these settings.

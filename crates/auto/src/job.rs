@@ -10,6 +10,8 @@ use crate::basis::{BasisChoice, GramUse};
 use crate::error::AutoError;
 use crate::kernel_options::KernelOptions;
 
+const NO_CLASSES: &str = "`model` gp predicts numbers, and not classes; for probabilities of classes, use `model` logistic";
+
 /// A family of estimators.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModelKind {
@@ -26,6 +28,9 @@ pub enum ModelKind {
     Svr,
     /// Nearest neighbours, which classify text, two values or a few whole numbers.
     Knn,
+    /// Gaussian process regression, which learns a length scale for each column and has intervals
+    /// without a bootstrap.
+    Gp,
 }
 
 impl ModelKind {
@@ -38,6 +43,7 @@ impl ModelKind {
             Self::Svm => "svm",
             Self::Svr => "svr",
             Self::Knn => "knn",
+            Self::Gp => "gp",
         }
     }
 
@@ -45,7 +51,7 @@ impl ModelKind {
     pub(crate) fn task(self) -> Option<Task> {
         match self {
             Self::Ridge | Self::Knn => None,
-            Self::Svr => Some(Task::Regress),
+            Self::Svr | Self::Gp => Some(Task::Regress),
             Self::Perceptron | Self::Logistic | Self::Svm => Some(Task::Classify),
         }
     }
@@ -56,6 +62,7 @@ impl ModelKind {
             Self::Logistic => GramUse::Iterate,
             Self::Perceptron | Self::Svm | Self::Svr => GramUse::Select,
             Self::Knn => GramUse::Nothing,
+            Self::Gp => GramUse::Factorise,
         }
     }
 }
@@ -84,7 +91,7 @@ pub struct Job {
     pub task: Option<Task>,
     /// The kernel and its basis.
     pub kernel: KernelOptions,
-    /// The penalty λ of ridge or logistic regression.
+    /// The penalty λ of ridge or logistic regression, or the relative noise of a Gaussian process.
     pub lambda: Option<f64>,
     /// The cost C of an SVM or an SVR.
     pub c: Option<f64>,
@@ -111,6 +118,14 @@ impl Job {
     /// contradict each other, or that are out of range.
     pub fn check(&self) -> Result<(), AutoError> {
         self.check_applicable()?;
+        if self.model == ModelKind::Gp {
+            self.check_process()?;
+        }
+        if self.learn_metric && self.kernel.expression.is_some() {
+            return Err(AutoError::unsuited(
+                "`learn-metric` mixes the columns, so it takes only a `kernel` that is named, and no expression",
+            ));
+        }
         if let (Some(own), Some(asked)) = (self.model.task(), self.task)
             && own != asked
         {
@@ -131,8 +146,26 @@ impl Job {
         Ok(self.kernel.check()?)
     }
 
+    /// Refuses what a Gaussian process cannot do, and says what serves instead.
+    fn check_process(&self) -> Result<(), AutoError> {
+        let refusal = if self.task == Some(Task::Classify) {
+            NO_CLASSES
+        } else if self.bootstrap.is_some() {
+            "`model` gp takes no `bootstrap`: it has intervals of its own, which predict gives with `level`"
+        } else if self.learn_metric {
+            "`model` gp takes no `learn-metric`: it learns a length scale for each column by itself"
+        } else if matches!(self.kernel.basis, BasisChoice::Knn(_)) {
+            "`model` gp has no variance on `basis` knn; choose exact, nystroem or fourier"
+        } else if self.lambda == Some(0.0) {
+            "`model` gp needs a `lambda` above 0; for exact observations, try 1e-10"
+        } else {
+            return Ok(());
+        };
+        Err(AutoError::unsuited(refusal))
+    }
+
     fn check_applicable(&self) -> Result<(), AutoError> {
-        use ModelKind::{Knn, Logistic, Perceptron, Ridge, Svm, Svr};
+        use ModelKind::{Gp, Knn, Logistic, Perceptron, Ridge, Svm, Svr};
 
         let require = |option, is_given: bool, models: &[ModelKind]| {
             if is_given && !models.contains(&self.model) {
@@ -143,9 +176,9 @@ impl Job {
             }
             Ok(())
         };
-        let all_but_knn = [Ridge, Perceptron, Logistic, Svm, Svr];
+        let all_but_knn = [Ridge, Perceptron, Logistic, Svm, Svr, Gp];
         let has_features = !matches!(self.kernel.basis, BasisChoice::Auto | BasisChoice::Exact);
-        require("lambda", self.lambda.is_some(), &[Ridge, Logistic])?;
+        require("lambda", self.lambda.is_some(), &[Ridge, Logistic, Gp])?;
         require("c", self.c.is_some(), &[Svm, Svr])?;
         require("epsilon", self.epsilon.is_some(), &[Svr])?;
         require("neighbors", self.neighbors.is_some(), &[Knn])?;
@@ -187,6 +220,9 @@ impl Job {
 
     /// How the target is read, given how it looks.
     pub(crate) fn target_kind(&self, look: &TargetLook) -> Result<TargetKind, AutoError> {
+        if self.model == ModelKind::Gp && look.is_mostly_words() {
+            return Err(AutoError::unsuited(NO_CLASSES));
+        }
         let has_classes = look.is_mostly_words()
             || (look.is_few_codes() && self.classifies_codes())
             || (look.is_two_values() && self.classifies_two_values());

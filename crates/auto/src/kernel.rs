@@ -1,7 +1,61 @@
-//! The families of kernels that can be chosen by name.
+//! The ways to choose a kernel: by the name of a family, or as an expression.
 
-use mercer_kernels::{AnyKernel, Kernel, Laplacian, Linear, Matern, Polynomial, Rbf, Sigmoid};
+use std::str::FromStr;
+
+use mercer_kernels::text::ParseError;
+use mercer_kernels::{
+    AnyKernel, Expression, Kernel, Laplacian, Linear, Matern, Polynomial, Rbf, Sigmoid,
+};
 use serde::{Deserialize, Serialize};
+
+/// The degree of a polynomial kernel where none is given and none can be tuned.
+pub(crate) const DEFAULT_DEGREE: u32 = 2;
+
+/// A kernel for [`Auto::kernel`](crate::Auto::kernel). It parses from the text that `--kernel` takes.
+///
+/// In an expression, the numbers that are written are fixed. Those that are left out are learned, and so
+/// is a factor for each part of a sum. A column in brackets is a feature of the table: a category stands
+/// for all its encoded columns, and a number or a date for its axis. A period is in its column's own
+/// units, which for dates are days. Every other number is in the units of the encoded columns.
+///
+/// ```
+/// use mercer_auto::{Auto, KernelChoice, ModelKind};
+///
+/// let kernel: KernelChoice = "linear + periodic(365.25)[date] * rbf".parse()?;
+/// let auto = Auto::target("sales").model(ModelKind::Gp).kernel(kernel);
+/// # Ok::<(), mercer_kernels::text::ParseError>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub enum KernelChoice {
+    /// A family, whose bandwidth or degree is tuned unless an option gives it.
+    Family(KernelKind),
+    /// Any expression but the bare name of a [`KernelKind`].
+    Expression(Expression),
+}
+
+impl From<KernelKind> for KernelChoice {
+    fn from(kind: KernelKind) -> Self {
+        Self::Family(kind)
+    }
+}
+
+impl From<Expression> for KernelChoice {
+    fn from(expression: Expression) -> Self {
+        let text = expression.to_string();
+        match KernelKind::ALL.into_iter().find(|kind| kind.name() == text) {
+            Some(kind) => Self::Family(kind),
+            None => Self::Expression(expression),
+        }
+    }
+}
+
+impl FromStr for KernelChoice {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Ok(text.parse::<Expression>()?.into())
+    }
+}
 
 /// A family of kernels, whose bandwidth σ or degree K can be tuned.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,11 +77,20 @@ pub enum KernelKind {
     Sigmoid,
     /// The linear kernel, x·x'.
     Linear,
-    /// The Gaussian kernel plus the linear one, which carries a trend on beyond the training rows.
-    RbfLinear,
 }
 
 impl KernelKind {
+    const ALL: [Self; 8] = [
+        Self::Rbf,
+        Self::Laplacian,
+        Self::Matern12,
+        Self::Matern32,
+        Self::Matern52,
+        Self::Polynomial,
+        Self::Sigmoid,
+        Self::Linear,
+    ];
+
     /// The name of the family in lower case, such as `matern32`.
     pub fn name(self) -> &'static str {
         match self {
@@ -39,7 +102,6 @@ impl KernelKind {
             Self::Polynomial => "polynomial",
             Self::Sigmoid => "sigmoid",
             Self::Linear => "linear",
-            Self::RbfLinear => "rbf-linear",
         }
     }
 
@@ -54,10 +116,6 @@ impl KernelKind {
             Self::Polynomial => Polynomial::up_to_degree(degree).into(),
             Self::Sigmoid => Sigmoid::default().into(),
             Self::Linear => Linear::new().into(),
-            Self::RbfLinear => {
-                let sum = Self::Rbf.kernel(sigma, degree) + Self::Linear.kernel(sigma, degree);
-                AnyKernel::Sum(Box::new(sum))
-            }
         }
     }
 

@@ -152,7 +152,7 @@ impl Fit<Array2<f64>, Array1<String>, EstimatorError> for Learner {
                     .fit(data)
                     .map(AnyClassifier::Knn)
             }
-            Hyperparameters::Svr { .. } => {
+            Hyperparameters::Svr { .. } | Hyperparameters::Gp { .. } => {
                 Err(CoreError::Unsuited("this `model` cannot do that `task`").into())
             }
         }

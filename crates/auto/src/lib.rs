@@ -38,6 +38,7 @@ mod learner;
 mod model;
 mod settings;
 mod team;
+mod written;
 
 pub use auto::{Auto, TrainingData};
 pub use basis::BasisChoice;
@@ -50,7 +51,7 @@ pub use explore::interval::{Ends, IntervalJob, IntervalOutcome, Resampling};
 pub use explore::plane::Plane;
 pub use explore::statistic::ColumnStatistic;
 pub use job::{Job, ModelKind, Task};
-pub use kernel::KernelKind;
+pub use kernel::{KernelChoice, KernelKind};
 pub use kernel_options::KernelOptions;
 pub use mercer_estimator::Options;
 pub use model::estimator::BandKind;

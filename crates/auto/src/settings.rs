@@ -54,4 +54,9 @@ pub enum Hyperparameters {
         /// The number of neighbours.
         neighbors: usize,
     },
+    /// Gaussian process regression.
+    Gp {
+        /// The variance of the noise over the squared amplitude, which is ridge's λ.
+        lambda: f64,
+    },
 }

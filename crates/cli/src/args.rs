@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use mercer::auto::{BasisChoice, ColumnStatistic};
+use mercer::auto::{BasisChoice, ColumnStatistic, KernelChoice};
 use mercer::core::ClassWeights;
 use mercer::table::DecimalMark;
 
@@ -16,6 +16,7 @@ Examples:
   mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer fit train.csv --target species --model svm --out species.mercer
   mercer fit train.csv --target price --learn-metric --out price.mercer
+  mercer fit sales.csv --target sales --model gp --kernel 'linear + periodic(12)[month] * rbf' --out sales.mercer
   mercer fit shard1.csv --target price --hosts hosts.txt --process 1 --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer predict price.mercer new.parquet --id order
@@ -23,6 +24,23 @@ Examples:
   mercer interval trial.csv --column dose,response --statistic correlation
   mercer embed cells.csv --components 3 --ignore id --plot cells.svg
   mercer cluster cells.csv --clusters 4 --ignore id";
+
+const KERNEL_HELP: &str = "\
+A kernel's name, or an expression such as 'linear + periodic(12)[month] * rbf'
+
+These names take --sigma S or --degree K:
+- rbf:        exp(-|x-x'|² / 2S²)
+- laplacian:  exp(-|x-x'|₁ / S)
+- matern12, matern32, matern52: Matérn with length scale S
+- polynomial: (1 + x·x')^K
+- sigmoid:    tanh(x·x')
+- linear:     x·x'
+
+An expression joins those, and periodic(P), rational_quadratic, wendland, chi_squared, cosine and \
+constant, with + and *. Square brackets choose columns. Numbers that are written, as in 2 * rbf(0.5), are \
+fixed, and the rest are learned. A period is in its column's own units, or in days.
+
+[default: rbf, or linear + matern32 for gp]";
 
 fn examples(command: &str) -> String {
     let is_own = |line: &&str| {
@@ -78,7 +96,7 @@ pub enum Command {
 pub struct FitArgs {
     #[command(flatten)]
     pub input: InputArgs,
-    /// The column to predict; ridge regression takes several
+    /// The column to predict; ridge regression and gp take several
     #[arg(
         long,
         value_name = "COL[,COL..]",
@@ -101,7 +119,7 @@ pub struct FitArgs {
     /// A factor on each class's rows: balanced, or a list such as yes=5,no=1
     #[arg(long, value_name = "balanced|A=W,..", value_parser = parse::class_weights, allow_hyphen_values = true)]
     pub class_weights: Option<ClassWeights<String>>,
-    /// The penalty of ridge or logistic
+    /// The penalty of ridge or logistic, or the noise of gp as a share of its kernel's variance
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
     /// The cost of errors for svm or svr
@@ -200,9 +218,9 @@ pub struct InputArgs {
 
 #[derive(Debug, Clone, Args)]
 pub struct KernelArgs {
-    /// The kernel [default: rbf]
-    #[arg(long, value_enum)]
-    pub kernel: Option<KernelName>,
+    /// A kernel's name, or an expression such as 'linear + periodic(12)[month] * rbf' [default: rbf, or linear + matern32 for gp]
+    #[arg(long, value_name = "KERNEL", long_help = KERNEL_HELP)]
+    pub kernel: Option<KernelChoice>,
     /// The bandwidth of rbf, laplacian or matern, in standard deviations unless --no-scale
     #[arg(long, value_name = "S")]
     pub sigma: Option<f64>,
@@ -280,34 +298,14 @@ pub enum ModelName {
     Svr,
     /// Nearest neighbours; a classifier if the target is text or a few whole numbers
     Knn,
+    /// Gaussian process regression, with a length scale for each column and intervals of its own
+    Gp,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum TaskName {
     Classify,
     Regress,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum KernelName {
-    /// exp(-|x-x'|² / 2S²)
-    Rbf,
-    /// exp(-|x-x'|₁ / S)
-    Laplacian,
-    /// Matérn 1/2 with length scale S: exp(-|x-x'| / S)
-    Matern12,
-    /// Matérn 3/2 with length scale S
-    Matern32,
-    /// Matérn 5/2 with length scale S
-    Matern52,
-    /// (1 + x·x')^K
-    Polynomial,
-    /// tanh(x·x')
-    Sigmoid,
-    /// rbf plus linear, which follows a trend beyond the data
-    RbfLinear,
-    /// x·x'
-    Linear,
 }
 
 #[derive(Debug, Args)]
@@ -317,12 +315,12 @@ pub struct PredictArgs {
     pub model: PathBuf,
     /// A CSV, .csv.gz or Parquet file with the model's feature columns, or - for standard input
     pub data: PathBuf,
-    /// Add a band at this level, such as 0.9; needs fit --bootstrap
+    /// Add a band at this level, such as 0.9; needs fit --bootstrap or --model gp
     #[arg(long)]
     pub level: Option<f64>,
-    /// What the band covers
-    #[arg(long, value_enum, default_value_t = BandName::Pointwise, requires = "level")]
-    pub band: BandName,
+    /// What the band covers [default: pointwise, or prediction for gp]
+    #[arg(long, value_enum, requires = "level")]
+    pub band: Option<BandName>,
     /// Add a classifier's score for each class; under logistic, its probability
     #[arg(long)]
     pub scores: bool,

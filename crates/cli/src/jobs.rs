@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use mercer::auto::{
-    BandKind, ClusterJob, ClusterMethod, EmbedJob, Ends, IntervalJob, Job, KernelKind,
-    KernelOptions, ModelKind, Resampling, Task,
+    BandKind, ClusterJob, ClusterMethod, EmbedJob, Ends, IntervalJob, Job, KernelOptions, Model,
+    ModelKind, Resampling, Task,
 };
 use mercer::bootstrap::Method;
 use mercer::kernels::Budget;
@@ -12,7 +12,7 @@ use mercer::table::{ReadOptions, Scale, Selection, Source, TableError};
 
 use crate::args::{
     BandName, BoundName, ClusterArgs, ClusterMethodName, EmbedArgs, FitArgs, InputArgs,
-    IntervalArgs, KernelArgs, KernelName, MethodName, ModelName, ReadingArgs, TaskName,
+    IntervalArgs, KernelArgs, MethodName, ModelName, PredictArgs, ReadingArgs, TaskName,
 };
 
 impl ReadingArgs {
@@ -52,12 +52,16 @@ impl InputArgs {
 
 impl KernelArgs {
     fn options(&self) -> KernelOptions {
-        KernelOptions {
-            kind: self.kernel.map(Into::into),
+        let mut options = KernelOptions {
             sigma: self.sigma,
             degree: self.degree,
             basis: self.basis,
+            ..KernelOptions::default()
+        };
+        if let Some(kernel) = &self.kernel {
+            options.set_kernel(kernel.clone());
         }
+        options
     }
 
     pub fn budget(&self) -> Budget {
@@ -88,6 +92,13 @@ impl FitArgs {
             learn_metric: self.learn_metric,
             seed: self.kernel.seed,
         }
+    }
+}
+
+impl PredictArgs {
+    /// What the band covers, if there is one.
+    pub fn band_for(&self, model: &Model) -> BandKind {
+        self.band.map_or(model.default_band(), Into::into)
     }
 }
 
@@ -150,6 +161,7 @@ impl From<ModelName> for ModelKind {
             ModelName::Svm => Self::Svm,
             ModelName::Svr => Self::Svr,
             ModelName::Knn => Self::Knn,
+            ModelName::Gp => Self::Gp,
         }
     }
 }
@@ -159,22 +171,6 @@ impl From<TaskName> for Task {
         match name {
             TaskName::Classify => Self::Classify,
             TaskName::Regress => Self::Regress,
-        }
-    }
-}
-
-impl From<KernelName> for KernelKind {
-    fn from(name: KernelName) -> Self {
-        match name {
-            KernelName::Rbf => Self::Rbf,
-            KernelName::Laplacian => Self::Laplacian,
-            KernelName::Matern12 => Self::Matern12,
-            KernelName::Matern32 => Self::Matern32,
-            KernelName::Matern52 => Self::Matern52,
-            KernelName::Polynomial => Self::Polynomial,
-            KernelName::RbfLinear => Self::RbfLinear,
-            KernelName::Sigmoid => Self::Sigmoid,
-            KernelName::Linear => Self::Linear,
         }
     }
 }

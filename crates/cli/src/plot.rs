@@ -1,12 +1,12 @@
 //! The pictures that `--plot` draws.
 
 use anyhow::{Context, Result};
-use mercer::auto::{Clustering, IntervalOutcome, Model, Plane, Predictions};
+use mercer::auto::{BandKind, Clustering, IntervalOutcome, Model, Plane, Predictions};
 use mercer::ndarray::{Array1, ArrayView1, Axis};
 use mercer::plot::Plot;
 use mercer::table::{Column, Table};
 
-use crate::args::{BandName, IntervalArgs, PredictArgs};
+use crate::args::{IntervalArgs, PredictArgs};
 
 /// The number of points at which a curve is drawn.
 const GRID: usize = 300;
@@ -84,7 +84,7 @@ fn along_feature(model: &Model, table: &Table, feature: &str, args: &PredictArgs
     };
     let mut predictor = model.predictor();
     if let Some(level) = args.level {
-        predictor = predictor.level(level).band(args.band.into());
+        predictor = predictor.level(level).band(args.band_for(model));
     }
     let curve = predictor.predict(&Table::from_columns([(
         feature,
@@ -92,7 +92,7 @@ fn along_feature(model: &Model, table: &Table, feature: &str, args: &PredictArgs
     )])?)?;
 
     let mut plot = Plot::new().axes(feature, &model.targets()[0]);
-    if let (Some(band), Some(label)) = (curve.band(), band_label(args)) {
+    if let (Some(band), Some(label)) = (curve.band(), band_label(model, args)) {
         plot = plot.band(&label, &grid, &band.lower, &band.upper);
     }
     Ok(with_observed(plot, model, table, x)?.line("fit", &grid, values(&curve)?))
@@ -107,7 +107,7 @@ fn against_prediction(
     let target = &model.targets()[0];
     let predicted = values(predictions)?;
     let mut plot = Plot::new().axes(&format!("predicted {target}"), target);
-    if let (Some(band), Some(label)) = (predictions.band(), band_label(args)) {
+    if let (Some(band), Some(label)) = (predictions.band(), band_label(model, args)) {
         plot = plot.bars(&label, predicted, &band.lower, &band.upper);
     }
     let x = predicted.iter().copied().map(Some).collect();
@@ -133,11 +133,11 @@ fn values(predictions: &Predictions) -> Result<ArrayView1<'_, f64>> {
     Ok(matrix.index_axis_move(Axis(1), 0))
 }
 
-fn band_label(args: &PredictArgs) -> Option<String> {
-    let kind = match args.band {
-        BandName::Pointwise => "confidence",
-        BandName::Simultaneous => "simultaneous confidence",
-        BandName::Prediction => "prediction",
+fn band_label(model: &Model, args: &PredictArgs) -> Option<String> {
+    let kind = match args.band_for(model) {
+        BandKind::Pointwise => "confidence",
+        BandKind::Simultaneous => "simultaneous confidence",
+        BandKind::Prediction => "prediction",
     };
     Some(format!("{} {kind} band", percent(args.level?)))
 }

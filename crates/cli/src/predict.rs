@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Result, ensure};
-use mercer::auto::Model;
+use mercer::auto::{BandKind, Model};
 use mercer::table::CsvWriter;
 
 use crate::args::{PredictArgs, ScoreArgs};
@@ -23,7 +23,11 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
         .ids(&args.id)
         .observer(notes.observer_without_progress());
     if let Some(level) = args.level {
-        predictor = predictor.level(level).band(args.band.into());
+        let band = args.band_for(&model);
+        predictor = predictor.level(level).band(band);
+        if model.is_gaussian_process() {
+            note_interval(band, notes);
+        }
     }
     if args.scores {
         predictor = predictor.scores();
@@ -45,6 +49,19 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
     let predictions = predictor.predict(&table)?;
     plot::regression(&model, &table, &predictions, args)?.save(path)?;
     Ok(predictions.write_csv(io::stdout())?)
+}
+
+/// A Gaussian process has another default band than a bootstrap, so it says which it gives.
+fn note_interval(band: BandKind, notes: &Notes) {
+    match band {
+        BandKind::Prediction => notes.print(
+            "the interval is that of a new observation; --band pointwise gives that of the function",
+        ),
+        BandKind::Pointwise => notes.print(
+            "the interval is that of the function; --band prediction gives that of a new observation",
+        ),
+        BandKind::Simultaneous => {}
+    }
 }
 
 pub fn score(args: &ScoreArgs, notes: &Notes) -> Result<()> {

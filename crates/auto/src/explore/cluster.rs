@@ -7,7 +7,7 @@ use mercer_estimator::Options;
 use mercer_kernel_cluster::{KernelKMeans, SpectralClustering, SpectralParams};
 use mercer_kernel_pca::KernelPca;
 use mercer_kernels::{Kernel, Linear};
-use mercer_table::{Encoding, Selection, Table};
+use mercer_table::{Encoded, Encoding, Selection, Table};
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
@@ -118,8 +118,8 @@ impl ClusterJob {
         self.kernel.check()?;
         let encoded = unlabelled::encode(table, &self.columns, options)?;
         let labels = match self.method {
-            ClusterMethod::Spectral => self.spectral(&encoded.records, options),
-            ClusterMethod::KMeans => self.k_means(&encoded.records, options),
+            ClusterMethod::Spectral => self.spectral(&encoded, options),
+            ClusterMethod::KMeans => self.k_means(&encoded, options),
         };
         let labels = labels.map_err(|error| error.located(|row| table.place(row)))?;
         Ok(Clustering {
@@ -129,11 +129,8 @@ impl ClusterJob {
         })
     }
 
-    fn k_means(
-        &self,
-        records: &Array2<f64>,
-        options: &Options,
-    ) -> Result<Array1<usize>, AutoError> {
+    fn k_means(&self, encoded: &Encoded, options: &Options) -> Result<Array1<usize>, AutoError> {
+        let records = &encoded.records;
         if self.neighbors.is_some() {
             return Err(AutoError::unsuited(
                 "`neighbors` applies only to `method` spectral",
@@ -142,7 +139,7 @@ impl ClusterJob {
         let clusters = self
             .clusters
             .ok_or(AutoError::unsuited("`method` kmeans needs `clusters`"))?;
-        let kernel = unlabelled::kernel(&self.kernel, records, &options.observer)?;
+        let kernel = unlabelled::kernel(&self.kernel, encoded, &options.observer)?;
         let basis = unlabelled::basis(&self.kernel, &kernel, records, self.seed, options);
         let model = KernelKMeans::params(kernel, clusters)
             .basis(basis)
@@ -156,11 +153,8 @@ impl ClusterJob {
         Ok(model.try_predict(records)?)
     }
 
-    fn spectral(
-        &self,
-        records: &Array2<f64>,
-        options: &Options,
-    ) -> Result<Array1<usize>, AutoError> {
+    fn spectral(&self, encoded: &Encoded, options: &Options) -> Result<Array1<usize>, AutoError> {
+        let records = &encoded.records;
         let mut neighbors = match self.kernel.basis {
             BasisChoice::Auto | BasisChoice::Exact => self.neighbors,
             BasisChoice::Knn(count) => self.neighbors.or(Some(count)),
@@ -171,12 +165,14 @@ impl ClusterJob {
             }
         };
         let is_exact = self.kernel.basis == BasisChoice::Exact;
-        let names_a_kernel = self.kernel.family() != KernelKind::Rbf || self.kernel.sigma.is_some();
+        let names_a_kernel = self.kernel.family() != KernelKind::Rbf
+            || self.kernel.sigma.is_some()
+            || self.kernel.expression.is_some();
         if !names_a_kernel && !is_exact {
             return self.cut_graph(SpectralClustering::params, neighbors, records, options);
         }
 
-        let kernel = unlabelled::kernel(&self.kernel, records, &options.observer)?;
+        let kernel = unlabelled::kernel(&self.kernel, encoded, &options.observer)?;
         if neighbors.is_none() && !is_exact && records.nrows() > MOST_DENSE_ROWS {
             options
                 .observer

@@ -5,7 +5,7 @@ use linfa::traits::Fit;
 use mercer_core::TryTransform;
 use mercer_estimator::Options;
 use mercer_kernel_pca::KernelPca;
-use mercer_table::{Selection, Table};
+use mercer_table::{Encoded, Selection, Table};
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
@@ -68,13 +68,14 @@ impl EmbedJob {
     /// Finds the components of the table, and the score of each of its rows on them.
     pub fn run(&self, table: &Table, options: &Options) -> Result<Embedding, AutoError> {
         self.kernel.check()?;
-        let records = unlabelled::encode(table, &self.columns, options)?.records;
-        self.embed(&records, options)
+        let encoded = unlabelled::encode(table, &self.columns, options)?;
+        self.embed(&encoded, options)
             .map_err(|error| error.located(|row| table.place(row)))
     }
 
-    fn embed(&self, records: &Array2<f64>, options: &Options) -> Result<Embedding, AutoError> {
-        let kernel = unlabelled::kernel(&self.kernel, records, &options.observer)?;
+    fn embed(&self, encoded: &Encoded, options: &Options) -> Result<Embedding, AutoError> {
+        let records = &encoded.records;
+        let kernel = unlabelled::kernel(&self.kernel, encoded, &options.observer)?;
         let basis = unlabelled::basis(&self.kernel, &kernel, records, self.seed, options);
         let pca = KernelPca::params(kernel, self.components)
             .basis(basis)

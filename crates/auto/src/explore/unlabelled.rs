@@ -10,11 +10,10 @@ use ndarray::Array2;
 use crate::basis::{GramUse, Workload};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
-use crate::kernel::{KernelKind, with_sigma};
+use crate::kernel::{DEFAULT_DEGREE, KernelKind, with_sigma};
 use crate::kernel_options::KernelOptions;
-
-/// The degree of a polynomial kernel where none is given.
-const DEFAULT_DEGREE: u32 = 2;
+use crate::written::draft::{Bandwidths, Draft};
+use crate::written::text::text_of;
 
 /// Every row of a table, encoded.
 pub(super) fn encode(
@@ -44,12 +43,22 @@ pub(super) fn encode(
     Ok(encoded)
 }
 
-/// The kernel as given, with the median distance for its bandwidth or 2 for its degree.
+/// The kernel as given, with the median distance for its bandwidth or 2 for its degree. In an
+/// expression, each part of a sum also gets the factor that makes it 1 between equal rows.
 pub(super) fn kernel(
     given: &KernelOptions,
-    records: &Array2<f64>,
+    encoded: &Encoded,
     observer: &Observer,
 ) -> Result<AnyKernel, AutoError> {
+    let records = &encoded.records;
+    if let Some(text) = &given.expression {
+        let draft = Draft::new(text, &encoded.encoding, Bandwidths::Common)?;
+        let kernel = draft.scaled_to(records.view())?;
+        if !draft.open.is_empty() {
+            observer.emit(AutoEvent::KernelChosen(text_of(&kernel, &encoded.encoding)));
+        }
+        return Ok(kernel);
+    }
     if given.family() == KernelKind::Polynomial && given.degree.is_none() {
         observer.emit(AutoEvent::DefaultDegree(DEFAULT_DEGREE));
     }

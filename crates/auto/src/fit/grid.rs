@@ -8,7 +8,7 @@ use linfa::traits::Fit;
 use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search};
 use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
-use mercer_kernels::{AnyKernel, BandwidthRange};
+use mercer_kernels::{AnyKernel, BandwidthRange, Linear};
 use mercer_table::Scale;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Ix1};
 
@@ -17,7 +17,7 @@ use crate::basis::BasisChoice;
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
-use crate::kernel::{KernelKind, with_sigma};
+use crate::kernel::with_sigma;
 use crate::learner::{Common, Learner};
 use crate::settings::{Hyperparameters, Settings};
 
@@ -130,6 +130,9 @@ fn hyperparameters(job: &Job, training: &Training, unit: f64) -> Vec<Hyperparame
         ModelKind::Ridge => penalties
             .map(|lambda| Hyperparameters::Ridge { lambda })
             .collect(),
+        ModelKind::Gp => penalties
+            .map(|lambda| Hyperparameters::Gp { lambda })
+            .collect(),
         ModelKind::Logistic => penalties
             .map(|lambda| Hyperparameters::Logistic { lambda })
             .collect(),
@@ -225,8 +228,7 @@ fn with_trend(job: &Job, common: &Common, settings: &Settings, cost_unit: f64) -
     let Hyperparameters::Svr { c, epsilon } = settings.hyperparameters else {
         return None;
     };
-    let is_kernel_open =
-        job.kernel.kind.is_none() && job.kernel.sigma.is_none() && !job.learn_metric;
+    let is_kernel_open = job.kernel.is_unnamed() && !job.learn_metric;
     let takes_any_kernel = matches!(common.basis, BasisChoice::Exact | BasisChoice::Nystroem(_));
     // In the columns' own units, the linear term could outweigh the other by any factor.
     let is_standardised = job.columns.scale == Scale::Standardised && !job.no_intercept;
@@ -234,7 +236,7 @@ fn with_trend(job: &Job, common: &Common, settings: &Settings, cost_unit: f64) -
         return None;
     }
     Some(Settings {
-        kernel: KernelKind::RbfLinear.kernel(settings.sigma()?, 1),
+        kernel: (settings.kernel.clone() + Linear::new()).into(),
         hyperparameters: Hyperparameters::Svr {
             c: job.c.unwrap_or(c.min(MOST_COST_WITH_TREND * cost_unit)),
             epsilon,

@@ -14,9 +14,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::reading::{Described, Reading};
-use super::report;
 use super::targets::{Quantities, Targets, Training, check_classes};
 use super::tuning::{Tuned, tune};
+use super::{process, report};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
 use crate::job::{Job, ModelKind};
@@ -35,9 +35,9 @@ pub(super) fn fit(
     mut common: Common,
 ) -> Result<Option<Model>, AutoError> {
     let Reading { job, options, .. } = *reading;
-    if table.targets.len() > 1 && job.model != ModelKind::Ridge {
+    if table.targets.len() > 1 && !matches!(job.model, ModelKind::Ridge | ModelKind::Gp) {
         return Err(AutoError::unsuited(
-            "only `model` ridge fits several targets at once",
+            "only `model` ridge and gp fit several targets at once",
         ));
     }
     team.agree(
@@ -63,6 +63,10 @@ pub(super) fn fit(
     }
 
     let fit = || {
+        if job.model == ModelKind::Gp {
+            let estimator = process::fit(job, &common, &table.encoding, training)?;
+            return Ok((None, Some(estimator)));
+        }
         let tuned: Tuned = team.decide((), |_| {
             let (tuned, was_kept) = team.kept(&(job, common.basis, digest, &table), || {
                 tune(job, &common, &table.encoding, &training)

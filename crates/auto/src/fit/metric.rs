@@ -32,7 +32,7 @@ pub(super) fn learn(
     for family in families {
         let options = KernelOptions {
             kind: Some(family),
-            ..job.kernel
+            ..job.kernel.clone()
         };
         for kernel in options.candidates() {
             let mut tuner = common

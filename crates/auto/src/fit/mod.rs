@@ -1,11 +1,14 @@
 //! The steps of an automatic fit.
 //!
 //! `run` surveys the table and chooses the basis. A ridge regression on features is then `streamed`,
-//! and any other fit is `held` in memory. Both tune through `tuning`.
+//! and any other fit is `held` in memory. Both tune through `tuning`, but for a Gaussian `process`.
+//! A kernel that was given as text goes through `learning` first.
 
 mod grid;
 mod held;
+mod learning;
 mod metric;
+mod process;
 mod reading;
 pub(crate) mod report;
 pub(crate) mod run;

@@ -2,10 +2,11 @@
 
 use mercer_core::CoreError;
 use mercer_estimator::{EstimatorError, Options};
-use mercer_table::{Source, TargetKind};
+use mercer_kernels::AnyKernel;
+use mercer_table::{Encoding, Source, TargetKind};
 
 use super::reading::{Reading, target_look};
-use super::{held, streamed};
+use super::{held, process, streamed};
 use crate::basis::{BasisChoice, MOST_ROWS_TO_SOLVE, Workload, affordable_landmarks};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
@@ -13,6 +14,7 @@ use crate::job::{Job, ModelKind};
 use crate::learner::Common;
 use crate::model::fitted::Model;
 use crate::team::{Alone, Team};
+use crate::written::draft::{Bandwidths, Draft};
 
 /// The model on process 0, and `None` on the others.
 pub(crate) fn run(
@@ -60,9 +62,9 @@ pub(crate) fn run(
         usize::MAX
     };
     let surveyed = reading.survey(&Alone, most_held_rows)?;
-    let kernels = job.kernel.candidates();
+    let kernel = most_demanding_kernel(job, &surveyed.table.encoding)?;
     let workload = Workload {
-        kernel: &kernels[kernels.len() - 1],
+        kernel: &kernel,
         rows: surveyed.table.rows,
         columns: surveyed.table.encoding.width(),
         gram_use: job.model.gram_use(),
@@ -89,6 +91,18 @@ pub(crate) fn run(
     // The sample is dropped first, since it can be as large as the table.
     let digest = surveyed.shard.map_or(0, |shard| shard.digest);
     held::fit(&mut reading, team, surveyed.table, digest, common)
+}
+
+/// The form of kernel that decides the basis. An expression that does not suit the table is refused
+/// here, before the second reading.
+fn most_demanding_kernel(job: &Job, encoding: &Encoding) -> Result<AnyKernel, AutoError> {
+    if job.model == ModelKind::Gp {
+        return Ok(process::draft(job, encoding)?.kernel);
+    }
+    match &job.kernel.expression {
+        Some(text) => Ok(Draft::new(text, encoding, Bandwidths::Common)?.kernel),
+        None => Ok(job.kernel.candidates().pop().expect("there is a candidate")),
+    }
 }
 
 /// A ridge regression on features, where each process has its own rows.

@@ -2,6 +2,7 @@
 
 use mercer_bootstrap::{Band, Bootstrap, BootstrapOf, Calibration, InputError, PredictEnsemble};
 use mercer_core::{CoreError, Persist, TryPredict};
+use mercer_gaussian_process::{GaussianProcess, Quantity};
 use mercer_kernel_ridge::{KernelRidge, RidgeBootstrap};
 use mercer_kernels::AnyKernel;
 use mercer_random_features::AnyBasis;
@@ -42,6 +43,7 @@ pub(crate) enum Estimator {
     BootstrappedRegressor(BootstrapOf<AnyRegressor>, Box<Calibration>),
     Classifier(AnyClassifier),
     BootstrappedClassifier(BootstrapOf<AnyClassifier>),
+    GaussianProcess(Box<GaussianProcess<f64, AnyKernel, AnyBasis, Ix2>>),
 }
 
 impl Estimator {
@@ -67,6 +69,7 @@ impl Estimator {
     pub(crate) fn values(&self, records: &Array2<f64>) -> Result<Array2<f64>, AutoError> {
         Ok(match self {
             Self::Ridge(model) => model.try_predict(records)?,
+            Self::GaussianProcess(model) => model.try_predict(records)?,
             Self::BootstrappedRidge(replicates, _) => replicates.try_predict(records)?,
             Self::Regressor(model) => model.try_predict(records)?.insert_axis(Axis(1)),
             Self::BootstrappedRegressor(replicates, _) => {
@@ -114,6 +117,13 @@ impl Estimator {
                     "a classifier has only `band` pointwise",
                 ));
             }
+            Self::GaussianProcess(model) => {
+                let band = model.band(records, level, quantity_of(kind)?)?;
+                Bounds {
+                    lower: band.lower,
+                    upper: band.upper,
+                }
+            }
             _ => return Err(AutoError::unsuited(NO_REPLICATES)),
         })
     }
@@ -122,6 +132,7 @@ impl Estimator {
     pub(crate) fn validate(&self) -> Result<(), CoreError> {
         match self {
             Self::Ridge(model) => model.validate(),
+            Self::GaussianProcess(model) => model.validate(),
             Self::Regressor(model) => model.validate(),
             Self::Classifier(model) => model.validate(),
             Self::BootstrappedRidge(replicates, calibration) => {
@@ -139,6 +150,17 @@ impl Estimator {
                 replicates.models().iter().try_for_each(Persist::validate)
             }
         }
+    }
+}
+
+/// What a Gaussian process's interval must be of, to be a band of this kind.
+fn quantity_of(kind: BandKind) -> Result<Quantity, AutoError> {
+    match kind {
+        BandKind::Pointwise => Ok(Quantity::Function),
+        BandKind::Prediction => Ok(Quantity::Observation),
+        BandKind::Simultaneous => Err(AutoError::unsuited(
+            "a Gaussian process has only `band` prediction and pointwise",
+        )),
     }
 }
 

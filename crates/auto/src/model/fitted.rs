@@ -9,7 +9,7 @@ use mercer_table::{Encoding, Table};
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::estimator::Estimator;
+use super::estimator::{BandKind, Estimator};
 use crate::error::AutoError;
 
 /// A fitted model of any kind, with the encoding of its columns. It is what a `.mercer` file holds.
@@ -93,6 +93,21 @@ impl Model {
     pub fn classes(&self) -> Option<&[String]> {
         let classifier = self.estimator.classifier().ok()?;
         Some(classifier.classes().labels())
+    }
+
+    /// Whether it is a Gaussian process, which has intervals without a bootstrap.
+    pub fn is_gaussian_process(&self) -> bool {
+        matches!(self.estimator, Estimator::GaussianProcess(_))
+    }
+
+    /// What its band covers unless another kind is asked for: a new observation for a Gaussian process,
+    /// and otherwise the fitted function at each row on its own.
+    pub fn default_band(&self) -> BandKind {
+        if self.is_gaussian_process() {
+            BandKind::Prediction
+        } else {
+            BandKind::Pointwise
+        }
     }
 
     /// Whether a table has a column for this target. A feature whose name differs from the target's

@@ -22,7 +22,7 @@ impl Model {
         Predictor {
             model: self,
             level: None,
-            band: BandKind::default(),
+            band: self.default_band(),
             writes_scores: false,
             ids: Vec::new(),
             observer: Observer::default(),
@@ -52,13 +52,14 @@ pub struct Predictor<'a> {
 }
 
 impl Predictor<'_> {
-    /// Adds a band at this level, such as 0.9. The model must have been fitted with a bootstrap.
+    /// Adds a band at this level, such as 0.9. The model must be a Gaussian process, or have been
+    /// fitted with a bootstrap.
     pub fn level(mut self, level: f64) -> Self {
         self.level = Some(level);
         self
     }
 
-    /// Sets what the band covers. The default is the fitted function at each row on its own.
+    /// Sets what the band covers. The default is [`Model::default_band`].
     pub fn band(mut self, kind: BandKind) -> Self {
         self.band = kind;
         self

@@ -22,6 +22,12 @@ pub fn describe(event: &AutoEvent) -> String {
             "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
         ),
         AutoEvent::LandmarksForShards(landmarks) => format!("using --basis nystroem:{landmarks}"),
+        AutoEvent::KernelChosen(text) => {
+            format!(
+                "using --kernel '{}'",
+                text.to_string().replace('\'', r"'\''")
+            )
+        }
         AutoEvent::Using(settings) => format!("using {}", as_options(settings)),
         AutoEvent::Chose {
             settings,
@@ -117,18 +123,23 @@ fn describe_importances(shares: &[(String, f64)]) -> String {
     )
 }
 
-/// The options that would repeat the fit without tuning.
+/// The options that would repeat the fit without tuning. An expression has a note of its own.
 fn as_options(settings: &Settings) -> String {
     // The bandwidth does not change which rows are nearest.
     let uses_sigma = !matches!(settings.hyperparameters, Hyperparameters::Knn { .. });
     let of_kernel = match (&settings.kernel, settings.sigma()) {
-        (AnyKernel::Sum(_), Some(sigma)) => format!("--kernel rbf-linear --sigma {sigma:?} "),
-        (_, Some(sigma)) if uses_sigma => format!("--sigma {sigma:?} "),
+        (AnyKernel::Rbf(_) | AnyKernel::Laplacian(_) | AnyKernel::Matern(_), Some(sigma))
+            if uses_sigma =>
+        {
+            format!("--sigma {sigma:?} ")
+        }
         (AnyKernel::Polynomial(polynomial), _) => format!("--degree {} ", polynomial.degree()),
         _ => String::new(),
     };
     let of_estimator = match settings.hyperparameters {
-        Hyperparameters::Ridge { lambda } | Hyperparameters::Logistic { lambda } => {
+        Hyperparameters::Ridge { lambda }
+        | Hyperparameters::Logistic { lambda }
+        | Hyperparameters::Gp { lambda } => {
             format!("--lambda {lambda:?}")
         }
         Hyperparameters::Svm { c } => format!("--c {c:?}"),

@@ -6,6 +6,7 @@ mod defaults;
 mod files;
 mod hosts;
 mod interval;
+mod learning;
 mod model_file;
 mod mutations;
 mod numerics;

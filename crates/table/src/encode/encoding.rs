@@ -194,6 +194,21 @@ impl Encoding {
         self.features.iter().map(Feature::width)
     }
 
+    /// For each feature whose first column is an axis of numbers or times, what one unit of that column
+    /// is in the table's own units, which for times are days.
+    #[doc(hidden)]
+    pub fn axis_units(&self) -> impl ExactSizeIterator<Item = Option<f64>> {
+        self.features.iter().map(|feature| match &feature.coding {
+            Coding::Number(scaling)
+            | Coding::Ordered { scaling, .. }
+            | Coding::Time { scaling, .. } => {
+                let is_constant = scaling.spread == 0.0;
+                Some(if is_constant { 1.0 } else { scaling.spread })
+            }
+            Coding::OneHot(_) | Coding::Pooled(_) => None,
+        })
+    }
+
     /// Whether every feature is a plain column of numbers.
     pub fn is_numeric(&self) -> bool {
         self.features

@@ -1,0 +1,86 @@
+//! Fits a Gaussian process, whose kernel and noise are learned by marginal likelihood.
+
+use linfa::dataset::DatasetBase;
+use linfa::traits::Fit;
+use mercer_gaussian_process::GaussianProcess;
+use mercer_table::Encoding;
+
+use super::targets::{Targets, Training};
+use super::{learning, report};
+use crate::basis::BasisChoice;
+use crate::error::AutoError;
+use crate::event::AutoEvent;
+use crate::job::Job;
+use crate::kernel::{DEFAULT_DEGREE, KernelKind};
+use crate::learner::Common;
+use crate::model::estimator::Estimator;
+use crate::settings::{Hyperparameters, Settings};
+use crate::written::draft::{Bandwidths, Draft};
+use crate::written::text::text_of;
+
+/// The linear part carries a trend on beyond the rows. Without it, a trend is fitted by a wide kernel of
+/// great amplitude, which bends away.
+const DEFAULT_KERNEL: &str = "linear + matern32";
+
+/// A linear kernel has no Fourier features, and a Matérn kernel needs many more than a Gaussian.
+const DEFAULT_FOURIER_KERNEL: &str = "rbf";
+
+/// The kernel of a job's Gaussian process, before its open numbers are learned.
+pub(super) fn draft(job: &Job, encoding: &Encoding) -> Result<Draft, AutoError> {
+    let given = &job.kernel;
+    if let Some(expression) = &given.expression {
+        return Draft::new(expression, encoding, Bandwidths::ForEachColumn);
+    }
+    let text = if given.is_unnamed() {
+        match given.basis {
+            BasisChoice::Fourier(_) => DEFAULT_FOURIER_KERNEL.parse()?,
+            _ => DEFAULT_KERNEL.parse()?,
+        }
+    } else if given.leaves_sigma_open() {
+        given.family().name().parse()?
+    } else {
+        let sigma = given.sigma.unwrap_or(1.0);
+        let degree = given.degree.unwrap_or(DEFAULT_DEGREE);
+        (&given.family().kernel(sigma, degree)).into()
+    };
+    Draft::new(&text, encoding, Bandwidths::ForEachColumn)
+}
+
+pub(super) fn fit(
+    job: &Job,
+    common: &Common,
+    encoding: &Encoding,
+    training: Training,
+) -> Result<Estimator, AutoError> {
+    let observer = &common.options.observer;
+    let Targets::Quantities(targets) = training.targets else {
+        unreachable!("the targets of a Gaussian process are read as quantities")
+    };
+    let data = DatasetBase::new(training.records, targets).with_weights(training.weights);
+    if job.kernel.kind == Some(KernelKind::Polynomial) && job.kernel.degree.is_none() {
+        observer.emit(AutoEvent::DefaultDegree(DEFAULT_DEGREE));
+    }
+
+    let draft = draft(job, encoding)?;
+    let learned = learning::params(&draft, job, common, data.records.view())?.fit(&data)?;
+    let kernel = draft.rounded(learned.kernel().clone());
+    let lambda = learned.lambda();
+    if !draft.open.is_empty() {
+        observer.emit(AutoEvent::KernelChosen(text_of(&kernel, encoding)));
+    }
+    observer.emit(AutoEvent::Using(Settings {
+        kernel: kernel.clone(),
+        hyperparameters: Hyperparameters::Gp { lambda },
+    }));
+
+    let model = GaussianProcess::params(kernel)
+        .noise(lambda)
+        .amplitudes(learned.amplitudes())
+        .intercept(!job.no_intercept)
+        .basis(common.basis.basis(job.seed))
+        .memory(common.options.budget)
+        .observer(observer.clone())
+        .fit(&data)?;
+    report::ridge(model.ridge(), observer);
+    Ok(Estimator::GaussianProcess(Box::new(model)))
+}
