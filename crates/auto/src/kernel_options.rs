@@ -25,7 +25,7 @@ pub struct KernelOptions {
     pub basis: BasisChoice,
     /// The kernel as an expression, in place of the family, the bandwidth and the degree.
     /// [`KernelChoice`] says how it is read.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub expression: Option<Expression>,
 }
 
