@@ -13,6 +13,7 @@ mod distributed;
 mod feature_space;
 mod features;
 mod gaussian_process;
+mod kernel_learning;
 mod kernels;
 mod leave_one_out;
 mod linfa_kernels;
