@@ -2,7 +2,7 @@
 
 use linfa::traits::Fit;
 use mercer_kernel_learning::{KernelLearningParams, LearnedKernel, Objective, Prior, TargetUnits};
-use mercer_kernels::{AnyKernel, Basis, Expression, diagonal, points};
+use mercer_kernels::{AnyKernel, Basis, Expression, diagonal};
 use mercer_table::Encoding;
 use ndarray::{ArrayView2, Axis};
 
@@ -72,10 +72,11 @@ fn by_leave_one_out(
     training: &Training,
 ) -> Result<AnyKernel, AutoError> {
     let draft = Draft::new(text, encoding, Bandwidths::Common)?;
+    let records = training.records.view();
     if draft.open.is_empty() {
+        draft.check_on(records)?;
         return Ok(draft.kernel);
     }
-    let records = training.records.view();
     let units = match training.targets {
         Targets::Quantities(_) => TargetUnits::Own,
         Targets::Labels(_) => TargetUnits::Common,
@@ -111,7 +112,7 @@ pub(super) fn params(
     common: &Common,
     records: ArrayView2<f64>,
 ) -> Result<Learning, AutoError> {
-    points::check_for(&draft.kernel, records, None)?;
+    draft.check_on(records)?;
     if let BasisChoice::Fourier(_) = common.basis {
         // A kernel with no spectrum is refused now, and not once it has been learned.
         let basis = common.basis.basis(job.seed);

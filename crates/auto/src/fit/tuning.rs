@@ -6,7 +6,7 @@ use mercer_table::Encoding;
 use serde::{Deserialize, Serialize};
 
 use super::targets::{Targets, Training};
-use super::{grid, learning, metric};
+use super::{grid, metric};
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
@@ -41,9 +41,9 @@ pub(super) fn tune(
     training: &Training,
 ) -> Result<Tuned, AutoError> {
     if !job.learn_metric {
-        let kernels = learning::kernels(job, common, encoding, training)?;
+        let kernels = super::learning::kernels(job, common, encoding, training)?;
         let settings = choose(job, common, &kernels, training)?;
-        learning::announce_trend(job, common, encoding, &settings.kernel);
+        super::learning::announce_trend(job, common, encoding, &settings.kernel);
         return Ok(Tuned {
             metric: None,
             settings,

@@ -1,5 +1,6 @@
 //! From a kernel's text to a kernel on the encoded columns, in which some numbers are still open.
 
+use mercer_core::{CoreError, ErrorExt};
 use mercer_kernels::parametric::{
     Parameter, Values, parameters_of, set_parameters_of, suggestions_of,
 };
@@ -78,12 +79,22 @@ impl Draft {
         parameters(&self.kernel).len()
     }
 
+    /// Refuses records that lack the kernel's columns, or on which it is not defined.
+    pub(crate) fn check_on(&self, records: ArrayView2<f64>) -> Result<(), AutoError> {
+        points::check_for(&self.kernel, records, None).map_err(|error| match error.core() {
+            Some(CoreError::Domain { .. }) => AutoError::unsuited(
+                "in `kernel`, chi_squared takes no negative values; give it columns that have none, and add `no-scale` so that they are not centred",
+            ),
+            _ => error.into(),
+        })
+    }
+
     /// The kernel with its open numbers at the data's own scales, for want of a target to learn from.
     pub(crate) fn scaled_to(&self, records: ArrayView2<f64>) -> Result<AnyKernel, AutoError> {
         /// The first pass settles the bandwidths, and the second the factors on those.
         const PASSES: usize = 2;
 
-        points::check_for(&self.kernel, records, None)?;
+        self.check_on(records)?;
         let sample = points::select(records, &points::sample(records.nrows(), MEASURED_ROWS, 0));
         let mut kernel = self.kernel.clone();
         for _ in 0..PASSES {

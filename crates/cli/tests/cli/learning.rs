@@ -308,6 +308,7 @@ fn what_cannot_be_done_is_refused_in_words() {
         ("--kernel rbf[2]", "the features there are"),
         ("--kernel periodic(2)[site]", "numbers or dates"),
         ("--kernel length_scales(rbf,[1])", "column"),
+        ("--kernel chi_squared", "add --no-scale"),
         ("--kernel rbf+linear --sigma 1", "write rbf(2)"),
         ("--kernel rbf+linear --learn-metric", "no expression"),
         ("--kernel rbf+linear --basis fourier:50", "spectral density"),
