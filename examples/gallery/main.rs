@@ -2,6 +2,7 @@
 
 mod curves;
 mod features;
+mod learning;
 #[path = "../shapes/mod.rs"]
 #[expect(dead_code, reason = "the moons are for other examples")]
 mod shapes;
@@ -16,6 +17,8 @@ fn main() -> Result<()> {
         ("ring.svg", features::ring()?),
         ("waves.svg", features::waves()?),
         ("growth.svg", features::growth()?),
+        ("forecast.svg", learning::forecast()?),
+        ("warps.svg", learning::warps()?),
     ] {
         picture.save(name)?;
         println!("drew {name}");
