@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from case import Floats
+from scipy.linalg import cholesky, solve_triangular
+from scipy.stats import norm
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics import adjusted_rand_score
 
 
@@ -35,4 +38,25 @@ RAND = Measure(
 )
 GRAM_ERROR = Measure(
     "Gram error", lambda answer, _: float(answer[0]), "{:.3f}".format, float.__le__
+)
+
+
+def log_likelihood(answer: Floats, training_rows: Floats) -> float:
+    """Of a Matérn 3/2 process of mean 0, given its variance, its length scales and its noise.
+
+    The targets are the last column of the rows.
+    """
+    variance, *scales, noise = answer
+    covariance = variance * Matern(scales, nu=1.5)(training_rows[:, :-1])
+    covariance[np.diag_indices_from(covariance)] += noise
+    try:
+        factor = cholesky(covariance, lower=True)
+    except np.linalg.LinAlgError:
+        return -np.inf
+    whitened = solve_triangular(factor, training_rows[:, -1], lower=True)
+    return float(norm.logpdf(whitened).sum() - np.log(factor.diagonal()).sum())
+
+
+LIKELIHOOD = Measure(
+    "log likelihood", log_likelihood, "{:.2f}".format, lambda ours, theirs: ours >= theirs - 0.01
 )

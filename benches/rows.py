@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from case import Settings
-from measures import ERROR, GRAM_ERROR, RAND, RMSE, Measure
+from measures import ERROR, GRAM_ERROR, LIKELIHOOD, RAND, RMSE, Measure
 from tables import (
     Source,
     adult,
@@ -12,6 +12,7 @@ from tables import (
     first_column,
     generated,
     mapped,
+    matern_draw,
     mnist,
     own_labels,
     ripples,
@@ -154,6 +155,31 @@ RACES = [
         speedup=8,
         peer="himalaya",
         check=RMSE,
+    ),
+    *(
+        Race(
+            f"Gaussian process: learn a Matérn 3/2 with 9 length scales, {rows:,} rows",
+            "process.learn",
+            matern_draw(rows),
+            Settings(repeats=1),
+            speedup=speedup,
+            peer=peer,
+            peer_job=peer_job,
+            check=LIKELIHOOD,
+        )
+        for rows in (1500, 4000)
+        for peer, peer_job, speedup in [
+            ("scikit-learn", None, 10),
+            ("GPBoost", "process.gpboost_learn", 2),
+            ("egobox", "process.egobox_learn", 2),
+        ]
+    ),
+    Race(
+        "Gaussian process: variance at 10,000 rows from 10,000",
+        "process.variance",
+        generated(10_000, 10_000),
+        Settings(repeats=2),
+        speedup=2,
     ),
     Race(
         "band from 200 replicates, 2,000 rows",

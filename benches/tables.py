@@ -38,6 +38,29 @@ def ripples(rows: int, test_rows: int) -> Source:
     return make
 
 
+def matern_draw(rows: int, columns: int = 9) -> Source:
+    """A noisy draw from a Matérn 3/2 process whose length scales rise from 2 to 20.
+
+    The truth is the training rows beside their targets, on which a likelihood is measured.
+    """
+    waves = 2000
+
+    def make(_: Path | None) -> Data:
+        random = np.random.default_rng(0)
+        # The kernel's spectral density is a Student's t with 3 degrees of freedom.
+        frequencies = random.standard_normal((columns, waves))
+        frequencies /= np.sqrt(random.chisquare(3, waves) / 3)
+        phases = random.uniform(0, 2 * np.pi, waves)
+
+        x = random.standard_normal((rows, columns))
+        angles = x / np.geomspace(2, 20, columns) @ frequencies + phases
+        y = np.sqrt(2 / waves) * np.cos(angles).sum(axis=1) + 0.1 * random.standard_normal(rows)
+        y -= y.mean()
+        return x, y, x[:1], np.column_stack([x, y])
+
+    return make
+
+
 def write_files(data: Data, folder: Path) -> None:
     """Saves the training rows as CSV and as Parquet, and the test rows as CSV, to six decimals."""
 

@@ -45,6 +45,9 @@ OPERATIONS: dict[str, Callable[[Size], float]] = {
     "ridge.predict": predict,
     "ridge.predict_singly": predict,
     "ridge.choose_lambda": lambda size: 10 * size.rows**3 / 3,
+    # A gradient takes a factorisation and an inverse, and L-BFGS takes about 30 of them.
+    "process.learn": lambda size: 30 * size.rows**3,
+    "process.variance": lambda size: predict(size) + size.rows**2 * size.test_rows,
     "bootstrap.band": lambda size: size.settings.replicates * (0.632 * size.rows) ** 3 / 3,
     "bootstrap.wild_band": lambda size: exact(size) + 2 * size.rows**2 * size.settings.replicates,
     **dict.fromkeys(["ridge.fit", "ridge.one_hot"], exact),

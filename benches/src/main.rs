@@ -7,6 +7,7 @@ mod distributed;
 mod files;
 mod kernels;
 mod limits;
+mod process;
 mod ridge;
 mod unsupervised;
 
@@ -28,6 +29,7 @@ fn main() -> Result<()> {
         Some(("unsupervised", job)) => unsupervised::run(job, &case)?,
         Some(("kernels", job)) => kernels::run(job, &case)?,
         Some(("ridge", job)) => ridge::run(job, &case)?,
+        Some(("process", job)) => process::run(job, &case)?,
         Some(("distributed", job)) => distributed::run(job, &case)?,
         Some(("files", job)) => files::run(job, &case)?,
         Some(("limits", _)) => limits::run()?,
