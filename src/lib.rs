@@ -93,6 +93,8 @@ mod manual {
     mod model_format {}
     #[doc = include_str!("../docs/kernels.md")]
     mod kernels {}
+    #[doc = include_str!("../docs/kernel-learning.md")]
+    mod kernel_learning {}
     #[doc = include_str!("../docs/ridge.md")]
     mod ridge {}
     #[doc = include_str!("../docs/gaussian-processes.md")]
