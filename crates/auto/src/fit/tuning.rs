@@ -41,7 +41,9 @@ pub(super) fn tune(
     training: &Training,
 ) -> Result<Tuned, AutoError> {
     if !job.learn_metric {
-        let settings = choose(job, common, &job.kernel.candidates(), training)?;
+        let kernels = super::learning::kernels(job, common, encoding, training)?;
+        let settings = choose(job, common, &kernels, training)?;
+        super::learning::announce_trend(job, common, encoding, &settings.kernel);
         return Ok(Tuned {
             metric: None,
             settings,
