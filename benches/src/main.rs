@@ -3,6 +3,7 @@
 mod bootstrap;
 mod case;
 mod classifiers;
+mod default_fit;
 mod distributed;
 mod files;
 mod kernels;
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
         Some(("ridge", job)) => ridge::run(job, &case)?,
         Some(("process", job)) => process::run(job, &case)?,
         Some(("distributed", job)) => distributed::run(job, &case)?,
+        Some(("default", job)) => default_fit::run(job, &case)?,
         Some(("files", job)) => files::run(job, &case)?,
         Some(("limits", _)) => limits::run()?,
         _ => bail!("there is no job {job:?}"),
