@@ -28,7 +28,8 @@ use crate::team::{Alone, Team};
 ///
 /// | option | default |
 /// |---|---|
-/// | [`model`](Self::model) | ridge |
+/// | [`model`](Self::model) | `auto`, or ridge where [an option of ridge is given](Job::model) |
+/// | [`effort`](Self::effort) | 1 |
 /// | [`task`](Self::task) | by the model, or else by the target |
 /// | [`features`](Self::features), [`ignore`](Self::ignore) | every other named column |
 /// | [`categorical`](Self::categorical) | by what each column holds |
@@ -116,7 +117,14 @@ impl Auto {
 
     /// Sets the family of the estimator.
     pub fn model(mut self, model: ModelKind) -> Self {
-        self.job.model = model;
+        self.job.model = Some(model);
+        self
+    }
+
+    /// Trades time for accuracy in the `auto` model. It is from 0.01 to 100, and the time is about in
+    /// proportion to it.
+    pub fn effort(mut self, effort: f64) -> Self {
+        self.job.effort = Some(effort);
         self
     }
 

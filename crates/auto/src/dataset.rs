@@ -77,7 +77,7 @@ impl<D: Data<Elem = f64>, T: AsSingleTargets<Elem: AutoTarget>> Fit<ArrayBase<D,
 
 impl<T> DatasetRows<'_, T> {
     fn fit(self, auto: &Auto, task: Task, target: Column) -> Result<OnRecords, AutoError> {
-        let asked = auto.job.task.or(auto.job.model.task());
+        let asked = auto.job.task.or(auto.job.model().task());
         if asked.is_some_and(|asked| asked != task) {
             return Err(AutoError::unsuited(
                 "a dataset's targets decide the task: f64 to regress, and labels to classify; choose a `model` that suits them",

@@ -5,6 +5,7 @@ use mercer_kernels::Expression;
 
 use crate::kernel::KernelKind;
 use crate::settings::Settings;
+use crate::stack::summary::Summary;
 
 /// Something that a job chose or found. Listen with `Observer::on`.
 ///
@@ -39,6 +40,11 @@ pub enum AutoEvent {
         /// The number of landmarks.
         landmarks: usize,
     },
+    /// The `auto` model chose this, and expects these errors.
+    Blended(Summary),
+    /// The `auto` model holds its rows, and so many would outgrow the memory budget. Ridge, which
+    /// streams them, is used in its place.
+    TooLargeForAuto(usize),
     /// The rows are in shards that cannot meet, so this many Nyström landmarks are used.
     LandmarksForShards(usize),
     /// The kernel that was learned, or scaled to the data, with the table's names and with every number

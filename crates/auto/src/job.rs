@@ -3,7 +3,7 @@
 use linfa::ParamGuard;
 use mercer_bootstrap::Bootstrap;
 use mercer_core::{ClassWeights, CoreError};
-use mercer_table::{Selection, TargetKind, TargetLook};
+use mercer_table::{Scale, Selection, TargetKind, TargetLook};
 use serde::{Deserialize, Serialize};
 
 use crate::basis::{BasisChoice, GramUse};
@@ -13,10 +13,12 @@ use crate::kernel_options::KernelOptions;
 const NO_CLASSES: &str = "`model` gp predicts numbers, and not classes; for probabilities of classes, use `model` logistic";
 
 /// A family of estimators.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModelKind {
+    /// A blend of kernel models that each learn their own kernel, for regression or for classes with
+    /// probabilities. It has no settings but its effort.
+    Auto,
     /// Kernel ridge, which is a classifier if the target is text or has two values.
-    #[default]
     Ridge,
     /// The averaged perceptron, a classifier.
     Perceptron,
@@ -37,6 +39,7 @@ impl ModelKind {
     /// The name of the family in lower case, such as `svm`.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Auto => "auto",
             Self::Ridge => "ridge",
             Self::Perceptron => "perceptron",
             Self::Logistic => "logistic",
@@ -50,7 +53,7 @@ impl ModelKind {
     /// The one task that the family can do, unless it can do both.
     pub(crate) fn task(self) -> Option<Task> {
         match self {
-            Self::Ridge | Self::Knn => None,
+            Self::Auto | Self::Ridge | Self::Knn => None,
             Self::Svr | Self::Gp => Some(Task::Regress),
             Self::Perceptron | Self::Logistic | Self::Svm => Some(Task::Classify),
         }
@@ -61,7 +64,7 @@ impl ModelKind {
             Self::Ridge => GramUse::Solve,
             Self::Logistic => GramUse::Iterate,
             Self::Perceptron | Self::Svm | Self::Svr => GramUse::Select,
-            Self::Knn => GramUse::Nothing,
+            Self::Auto | Self::Knn => GramUse::Nothing,
             Self::Gp => GramUse::Factorise,
         }
     }
@@ -85,8 +88,10 @@ pub enum Task {
 pub struct Job {
     /// The targets, the weights and the features.
     pub columns: Selection,
-    /// The family of the estimator.
-    pub model: ModelKind,
+    /// The family of the estimator. [`Job::model`] says what it is by default.
+    pub model: Option<ModelKind>,
+    /// How much time the `auto` model spends, as a multiple of the usual.
+    pub effort: Option<f64>,
     /// Whether to classify or regress. By default the model decides, or else the target.
     pub task: Option<Task>,
     /// The kernel and its basis.
@@ -114,11 +119,44 @@ pub struct Job {
 }
 
 impl Job {
+    /// The family of the estimator. If none is named it is `auto`, unless the job has several targets
+    /// or an option that `auto` does not take, such as a kernel or a λ. It is then ridge.
+    pub fn model(&self) -> ModelKind {
+        let suits_auto = self.option_foreign_to_auto().is_none() && self.columns.targets.len() <= 1;
+        self.model.unwrap_or(if suits_auto {
+            ModelKind::Auto
+        } else {
+            ModelKind::Ridge
+        })
+    }
+
+    /// The first option that is given and that `auto` chooses for itself.
+    fn option_foreign_to_auto(&self) -> Option<&'static str> {
+        let kernel = &self.kernel;
+        let options = [
+            (
+                "kernel",
+                kernel.kind.is_some() || kernel.expression.is_some(),
+            ),
+            ("sigma", kernel.sigma.is_some()),
+            ("degree", kernel.degree.is_some()),
+            ("basis", kernel.basis != BasisChoice::Auto),
+            ("lambda", self.lambda.is_some()),
+            ("no-intercept", self.no_intercept),
+            ("no-scale", self.columns.scale != Scale::Standardised),
+            ("learn-metric", self.learn_metric),
+        ];
+        options
+            .into_iter()
+            .find(|&(_, is_given)| is_given)
+            .map(|(option, _)| option)
+    }
+
     /// Refuses whatever can be refused without the table: options that the model would ignore, that
     /// contradict each other, or that are out of range.
     pub fn check(&self) -> Result<(), AutoError> {
         self.check_applicable()?;
-        if self.model == ModelKind::Gp {
+        if self.model() == ModelKind::Gp {
             self.check_process()?;
         }
         if self.learn_metric && self.kernel.expression.is_some() {
@@ -126,7 +164,7 @@ impl Job {
                 "`learn-metric` mixes the columns, so it takes only a `kernel` that is named, and no expression",
             ));
         }
-        if let (Some(own), Some(asked)) = (self.model.task(), self.task)
+        if let (Some(own), Some(asked)) = (self.model().task(), self.task)
             && own != asked
         {
             return Err(AutoError::unsuited("this `model` cannot do that `task`"));
@@ -140,6 +178,14 @@ impl Job {
                 "lambda",
                 lambda,
                 "finite and not negative",
+            )?;
+        }
+        if let Some(effort) = self.effort {
+            CoreError::require(
+                (0.01..=100.0).contains(&effort),
+                "effort",
+                effort,
+                "from 0.01 to 100",
             )?;
         }
         self.class_weights.check()?;
@@ -165,19 +211,23 @@ impl Job {
     }
 
     fn check_applicable(&self) -> Result<(), AutoError> {
-        use ModelKind::{Gp, Knn, Logistic, Perceptron, Ridge, Svm, Svr};
+        use ModelKind::{Auto, Gp, Knn, Logistic, Perceptron, Ridge, Svm, Svr};
 
         let require = |option, is_given: bool, models: &[ModelKind]| {
-            if is_given && !models.contains(&self.model) {
+            if is_given && !models.contains(&self.model()) {
                 return Err(AutoError::Inapplicable {
                     option,
-                    model: self.model.name(),
+                    model: self.model().name(),
                 });
             }
             Ok(())
         };
         let all_but_knn = [Ridge, Perceptron, Logistic, Svm, Svr, Gp];
         let has_features = !matches!(self.kernel.basis, BasisChoice::Auto | BasisChoice::Exact);
+        if let (Auto, Some(option)) = (self.model(), self.option_foreign_to_auto()) {
+            return require(option, true, &[]);
+        }
+        require("effort", self.effort.is_some(), &[Auto])?;
         require("lambda", self.lambda.is_some(), &[Ridge, Logistic, Gp])?;
         require("c", self.c.is_some(), &[Svm, Svr])?;
         require("epsilon", self.epsilon.is_some(), &[Svr])?;
@@ -193,12 +243,12 @@ impl Job {
 
     /// Whether a few whole numbers that repeat are taken for classes.
     fn classifies_codes(&self) -> bool {
-        self.model == ModelKind::Knn || self.has_class_weights()
+        self.model() == ModelKind::Knn || self.has_class_weights()
     }
 
     /// The task, if the model or the user has decided it.
     pub(crate) fn given_task(&self) -> Option<Task> {
-        self.model.task().or(self.task)
+        self.model().task().or(self.task)
     }
 
     /// Whether two numbers are taken for classes. A classifier has only one target.
@@ -220,7 +270,7 @@ impl Job {
 
     /// How the target is read, given how it looks.
     pub(crate) fn target_kind(&self, look: &TargetLook) -> Result<TargetKind, AutoError> {
-        if self.model == ModelKind::Gp && look.is_mostly_words() {
+        if self.model() == ModelKind::Gp && look.is_mostly_words() {
             return Err(AutoError::unsuited(NO_CLASSES));
         }
         let has_classes = look.is_mostly_words()

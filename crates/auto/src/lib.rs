@@ -37,6 +37,7 @@ mod kernel_options;
 mod learner;
 mod model;
 mod settings;
+mod stack;
 mod team;
 mod written;
 
@@ -60,4 +61,5 @@ pub use model::predictions::{Bounds, Predictions};
 pub use model::predictor::Predictor;
 pub use model::score::Metric;
 pub use settings::{Hyperparameters, Settings};
+pub use stack::summary::{EstimatedError, MemberSummary, Summary};
 pub use team::{Alone, Team};

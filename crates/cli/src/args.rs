@@ -107,9 +107,12 @@ pub struct FitArgs {
     /// Where to save the model
     #[arg(long, value_name = "MODEL")]
     pub out: PathBuf,
-    /// The estimator
-    #[arg(long, value_enum, default_value_t = ModelName::Ridge)]
-    pub model: ModelName,
+    /// The estimator [default: auto, or ridge if a kernel, a basis or a setting of ridge is given]
+    #[arg(long, value_enum)]
+    pub model: Option<ModelName>,
+    /// The time that auto spends, from 0.01 to 100 times the usual; more is more accurate [default: 1]
+    #[arg(long, value_name = "E")]
+    pub effort: Option<f64>,
     /// Whether the target is a class or a quantity [default: by the model, or else by the target]
     #[arg(long, value_enum)]
     pub task: Option<TaskName>,
@@ -286,6 +289,8 @@ pub enum ClusterMethodName {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ModelName {
+    /// A blend of models that learn their own kernels, for numbers or for classes with probabilities
+    Auto,
     /// Kernel ridge; a classifier if the target is text
     Ridge,
     /// The averaged perceptron
@@ -321,7 +326,7 @@ pub struct PredictArgs {
     /// What the band covers [default: pointwise, or prediction for gp]
     #[arg(long, value_enum, requires = "level")]
     pub band: Option<BandName>,
-    /// Add a classifier's score for each class; under logistic, its probability
+    /// Add a classifier's score for each class; under auto and logistic, its probability
     #[arg(long)]
     pub scores: bool,
     /// Copy these columns to the front of the output

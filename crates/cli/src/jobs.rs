@@ -78,7 +78,8 @@ impl FitArgs {
                 weights: self.weights.clone(),
                 ..self.input.selection()
             },
-            model: self.model.into(),
+            model: self.model.map(Into::into),
+            effort: self.effort,
             task: self.task.map(Into::into),
             kernel: self.kernel.options(),
             lambda: self.lambda,
@@ -155,6 +156,7 @@ impl IntervalArgs {
 impl From<ModelName> for ModelKind {
     fn from(name: ModelName) -> Self {
         match name {
+            ModelName::Auto => Self::Auto,
             ModelName::Ridge => Self::Ridge,
             ModelName::Perceptron => Self::Perceptron,
             ModelName::Logistic => Self::Logistic,

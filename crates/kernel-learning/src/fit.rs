@@ -116,8 +116,8 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
 
     fn learn(&self, criterion: Criterion<F>) -> Result<LearnedKernel<K>, EstimatorError> {
         mercer_linalg::keep_freed_memory();
-let count = criterion.sites.count();
-// The probit objective changes as its pseudo-observations settle, so its values cannot be compared.
+        let count = criterion.sites.count();
+        // The probit objective changes as its pseudo-observations settle, so its values cannot be compared.
         let is_steady = self.objective() != Objective::Probit;
         let takes_all = is_steady
             && count <= self.max_rows()
@@ -167,7 +167,10 @@ let count = criterion.sites.count();
             let start = made_definite(&problem, starts.swap_remove(0), &sample)?;
             point = descend(&problem, &mut batches, &schedule, start.point)?;
         }
-        let Defined { point, squared_amplitude } = made_definite(&problem, point, &sample)?;
+        let Defined {
+            point,
+            squared_amplitude,
+        } = made_definite(&problem, point, &sample)?;
 
         let mut estimates = vec![squared_amplitude];
         if is_steady && size < count {
@@ -176,7 +179,11 @@ let count = criterion.sites.count();
                 estimates.extend(loss.map(|loss| loss.squared_amplitude));
             }
         }
-        Ok(learned_at(&problem, &point, estimates.iter().sum::<f64>() / estimates.len() as f64))
+        Ok(learned_at(
+            &problem,
+            &point,
+            estimates.iter().sum::<f64>() / estimates.len() as f64,
+        ))
     }
 
     /// The rows of a batch, which are fewer than was asked if the budget requires it.

@@ -85,7 +85,7 @@ pub(super) fn search(
                 ),
                 others => others.clone(),
             };
-            let loss = match job.model {
+            let loss = match job.model() {
                 ModelKind::Logistic => ScoreLoss::log(),
                 ModelKind::Knn => ScoreLoss::brier(),
                 _ => ScoreLoss::softmax_log(),
@@ -126,13 +126,13 @@ fn hyperparameters(job: &Job, training: &Training, unit: f64) -> Vec<Hyperparame
     let mean_weight = training.mean_weight();
     let costs = given_or(job.c, COSTS.map(|c| c * unit / mean_weight));
     let penalties = given_or(job.lambda, PENALTIES.map(|lambda| lambda * mean_weight));
-    match job.model {
+    match job.model() {
         ModelKind::Ridge => penalties
             .map(|lambda| Hyperparameters::Ridge { lambda })
             .collect(),
-        ModelKind::Gp => penalties
-            .map(|lambda| Hyperparameters::Gp { lambda })
-            .collect(),
+        ModelKind::Auto | ModelKind::Gp => {
+            unreachable!("these learn their settings, and have no grid")
+        }
         ModelKind::Logistic => penalties
             .map(|lambda| Hyperparameters::Logistic { lambda })
             .collect(),
@@ -171,7 +171,7 @@ fn range_to_search(
     kernel: &AnyKernel,
     training: &Training,
 ) -> Result<Option<BandwidthRange>, AutoError> {
-    if !job.kernel.leaves_sigma_open() || job.model == ModelKind::Knn {
+    if !job.kernel.leaves_sigma_open() || job.model() == ModelKind::Knn {
         return Ok(None);
     }
     Ok(Some(BandwidthRange::of(kernel, &training.records)?))

@@ -1,26 +1,21 @@
 //! Fits that hold all their encoded rows. Several processes share out the replicates of a bootstrap.
 
-use std::io;
-
-use linfa::dataset::{Dataset, TargetDim};
+use linfa::dataset::Dataset;
 use linfa::traits::Fit;
-use mercer_bootstrap::{
-    Bootstrap, BootstrapOf, BootstrapParams, Ensemble, Rows, Scheme, Stratified,
-};
-use mercer_estimator::EstimatorError;
+use mercer_bootstrap::Rows;
 use mercer_table::{Encoder, TargetKind};
-use ndarray::{Array1, Array2, Axis, Ix1, s};
+use ndarray::{Array2, Axis, Ix1, s};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::reading::{Described, Reading};
+use super::replicates::Replicating;
 use super::targets::{Quantities, Targets, Training, check_classes};
 use super::tuning::{Tuned, tune};
-use super::{process, report};
+use super::{blended, process, report};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
 use crate::job::{Job, ModelKind};
-use crate::learner::{Common, Learner};
+use crate::learner::Common;
 use crate::model::estimator::Estimator;
 use crate::model::fitted::{Model, mapped};
 use crate::settings::Settings;
@@ -35,7 +30,7 @@ pub(super) fn fit(
     mut common: Common,
 ) -> Result<Option<Model>, AutoError> {
     let Reading { job, options, .. } = *reading;
-    if table.targets.len() > 1 && !matches!(job.model, ModelKind::Ridge | ModelKind::Gp) {
+    if table.targets.len() > 1 && !matches!(job.model(), ModelKind::Ridge | ModelKind::Gp) {
         return Err(AutoError::unsuited(
             "only `model` ridge and gp fit several targets at once",
         ));
@@ -54,7 +49,7 @@ pub(super) fn fit(
             .emit(AutoEvent::TakenForClasses(table.targets[0].clone()));
     }
     let mut training = read(reading, &table)?;
-    if job.model == ModelKind::Knn {
+    if job.model() == ModelKind::Knn {
         // Neighbours are counted by weight, so weights that sum to 1 would make every row a neighbour.
         training.weights /= training.mean_weight().min(1.0) as f32;
     }
@@ -63,7 +58,10 @@ pub(super) fn fit(
     }
 
     let fit = || {
-        if job.model == ModelKind::Gp {
+        if job.model() == ModelKind::Auto {
+            return Ok((None, blended::fit(job, &common, &table.encoding, training)?));
+        }
+        if job.model() == ModelKind::Gp {
             let estimator = process::fit(job, &common, &table.encoding, training)?;
             return Ok((None, Some(estimator)));
         }
@@ -157,6 +155,15 @@ impl<T: Team> Fitting<'_, T> {
         }
     }
 
+    fn replicating(&self) -> Replicating<'_, T> {
+        Replicating {
+            job: self.job,
+            common: self.common,
+            settings: Some(&self.tuned.settings),
+            team: self.team,
+        }
+    }
+
     fn settings(&self) -> Settings {
         self.tuned.settings.clone()
     }
@@ -170,8 +177,13 @@ impl<T: Team> Fitting<'_, T> {
             return Ok(Some(Estimator::Ridge(model)));
         };
         // The replicates are reported, and not the progress within each.
-        let params = self.bootstrap(ridge.observer(Default::default()), count);
-        let Some(replicates) = self.share_out(&params, data, |part| Ok(part.fit(data)?))? else {
+        let params = self
+            .replicating()
+            .bootstrap(ridge.observer(Default::default()), count);
+        let Some(replicates) = self
+            .replicating()
+            .share_out(&params, data, |part| Ok(part.fit(data)?))?
+        else {
             return Ok(None);
         };
         report::ridge(&replicates.estimate(), observer);
@@ -183,19 +195,11 @@ impl<T: Team> Fitting<'_, T> {
     }
 
     fn regressor(&self, data: &Dataset<f64, f64, Ix1>) -> Result<Option<Estimator>, AutoError> {
-        let Some(count) = self.job.bootstrap else {
-            return Ok(Some(Estimator::Regressor(
-                self.common.learner(self.settings()).fit(data)?,
-            )));
-        };
-        let Some(replicates) = self.whole_replicates(data, Rows, count)? else {
-            return Ok(None);
-        };
-        let calibration = replicates.calibrate(data, &Rows)?;
-        Ok(Some(Estimator::BootstrappedRegressor(
-            replicates,
-            Box::new(calibration),
-        )))
+        let learner = |common: &Common| common.learner(self.settings());
+        match self.job.bootstrap {
+            Some(count) => self.replicating().regressor(data, learner, count),
+            None => Ok(Some(Estimator::Regressor(learner(self.common).fit(data)?))),
+        }
     }
 
     fn classifier(&self, data: &Dataset<f64, String, Ix1>) -> Result<Option<Estimator>, AutoError> {
@@ -204,102 +208,7 @@ impl<T: Team> Fitting<'_, T> {
             report::classifier(&model, &self.common.options.observer);
             return Ok(Some(Estimator::Classifier(model)));
         };
-        let replicates = self.whole_replicates(data, Stratified::by(data.targets()), count)?;
-        Ok(replicates.map(Estimator::BootstrappedClassifier))
-    }
-
-    /// A bootstrap in which each replicate is a model of its own.
-    fn whole_replicates<Y, M>(
-        &self,
-        data: &Dataset<f64, Y, Ix1>,
-        scheme: impl Scheme<Dataset<f64, Y, Ix1>> + Clone,
-        count: usize,
-    ) -> Result<Option<BootstrapOf<M>>, AutoError>
-    where
-        Y: Clone + PartialEq + Serialize + Sync,
-        M: Serialize + DeserializeOwned + Send + Sync,
-        Learner: Fit<Array2<f64>, Array1<Y>, EstimatorError, Object = M>,
-    {
-        self.allow_replicates(data, count)?;
-        let learner = self.common.side_by_side().learner(self.settings());
-        let params = self.bootstrap(learner, count).scheme(scheme);
-        self.share_out(&params, data, |part| Ok(Fit::fit(part, data)?))
-    }
-
-    /// Refuses replicates that would outgrow the budget. Where they might, one fit shows their size.
-    fn allow_replicates<Y, M: Serialize>(
-        &self,
-        data: &Dataset<f64, Y, Ix1>,
-        replicates: usize,
-    ) -> Result<(), AutoError>
-    where
-        Learner: Fit<Array2<f64>, Array1<Y>, EstimatorError, Object = M>,
-    {
-        /// A model is held with its allocations, and again in the file that is written from it.
-        const BYTES_PER_SAVED_BYTE: u64 = 3;
-        /// No model takes more for each row than its record and this many other numbers.
-        const NUMBERS_PER_ROW: usize = 1000;
-
-        let budget = self.common.options.budget.limit();
-        let needed_for = |saved_bytes: u64| {
-            (BYTES_PER_SAVED_BYTE * saved_bytes).saturating_mul(replicates as u64)
-        };
-        let most_numbers = data.records.nrows() * (data.records.ncols() + NUMBERS_PER_ROW);
-        if needed_for((most_numbers * size_of::<f64>()) as u64) <= budget {
-            return Ok(());
-        }
-        let mut saved = ByteCount(0);
-        let model = self.common.learner(self.settings()).fit(data)?;
-        rmp_serde::encode::write_named(&mut saved, &model).map_err(io::Error::other)?;
-        match needed_for(saved.0) {
-            needed if needed > budget => Err(AutoError::TooManyReplicates {
-                replicates,
-                needed,
-                budget,
-            }),
-            _ => Ok(()),
-        }
-    }
-
-    fn bootstrap<P>(&self, estimator: P, count: usize) -> BootstrapParams<P> {
-        Bootstrap::params(estimator)
-            .replicates(count)
-            .seed(self.job.seed)
-            .observer(self.common.options.observer.clone())
-    }
-
-    fn share_out<
-        P: Clone,
-        S: Clone,
-        Y: Serialize,
-        I: TargetDim + Serialize,
-        M: Ensemble + Serialize + DeserializeOwned,
-    >(
-        &self,
-        params: &BootstrapParams<P, S>,
-        data: &Dataset<f64, Y, I>,
-        fit: impl Fn(&BootstrapParams<P, S>) -> Result<Bootstrap<M>, AutoError>,
-    ) -> Result<Option<Bootstrap<M>>, AutoError> {
-        // The budget can change what `auto` means, so the basis is part of the key.
-        let key = (self.job, &self.tuned.settings, self.common.basis);
-        let replicates = self.team.bootstrap(&key, params, data, fit)?;
-        if let Some(replicates) = &replicates {
-            report::failures(replicates.failures(), &self.common.options.observer);
-        }
-        Ok(replicates)
-    }
-}
-
-/// A writer that only counts.
-struct ByteCount(u64);
-
-impl io::Write for ByteCount {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.replicating()
+            .classifier(data, |common| common.learner(self.settings()), count)
     }
 }

@@ -86,7 +86,7 @@ fn by_leave_one_out(
         .objective(Objective::LeaveOneOut)
         .target_units(units);
 
-    let kernel = if job.model == ModelKind::Ridge {
+    let kernel = if job.model() == ModelKind::Ridge {
         learning.fit(&data.dataset)?.into_kernel()
     } else {
         let mean_weight = training.mean_weight();
@@ -131,7 +131,7 @@ pub(super) fn params(
     for scales in &draft.length_scales {
         learning = with_scale_priors(learning, scales, records);
     }
-    if let (Some(lambda), ModelKind::Ridge | ModelKind::Gp) = (job.lambda, job.model) {
+    if let (Some(lambda), ModelKind::Ridge | ModelKind::Gp) = (job.lambda, job.model()) {
         learning = learning.lambda(lambda).fix("lambda");
     }
     Ok(learning)

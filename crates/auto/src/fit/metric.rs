@@ -26,7 +26,7 @@ pub(super) fn learn(
         Some(kind) => vec![kind],
         None => vec![KernelKind::Rbf, KernelKind::Matern12],
     };
-    let given_lambda = job.lambda.filter(|_| job.model == ModelKind::Ridge);
+    let given_lambda = job.lambda.filter(|_| job.model() == ModelKind::Ridge);
 
     let mut best: Option<(LearnedMetric, AnyKernel)> = None;
     for family in families {

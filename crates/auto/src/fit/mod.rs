@@ -4,12 +4,14 @@
 //! and any other fit is `held` in memory. Both tune through `tuning`, but for a Gaussian `process`.
 //! A kernel that was given as text goes through `learning` first.
 
+mod blended;
 mod grid;
 mod held;
 mod learning;
 mod metric;
 mod process;
 mod reading;
+mod replicates;
 pub(crate) mod report;
 pub(crate) mod run;
 mod streamed;

@@ -6,7 +6,7 @@ use mercer_kernels::AnyKernel;
 use mercer_table::{Encoding, Source, TargetKind};
 
 use super::reading::{Reading, target_look};
-use super::{held, process, streamed};
+use super::{blended, held, process, streamed};
 use crate::basis::{BasisChoice, MOST_ROWS_TO_SOLVE, Workload, affordable_landmarks};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
@@ -24,7 +24,22 @@ pub(crate) fn run(
     source: Source,
 ) -> Result<Option<Model>, AutoError> {
     team.agree("options", job)?;
+    let is_shared = team.processes() > 1 || team.keeps_work();
+    let as_ridge = Job {
+        model: Some(ModelKind::Ridge),
+        ..job.clone()
+    };
+    let mut job = if is_shared && job.model.is_none() {
+        &as_ridge
+    } else {
+        job
+    };
     job.check()?;
+    if is_shared && job.model() == ModelKind::Auto {
+        return Err(AutoError::unsuited(
+            "`hosts` and `keep` do not apply to `model` auto; name another",
+        ));
+    }
     let mut source = source.expecting(job.columns.names()).repeatable()?;
     let kind = job.target_kind(&target_look(job, team, &mut source)?)?;
     let mut reading = Reading {
@@ -34,12 +49,14 @@ pub(crate) fn run(
         source,
     };
 
+    // Only the size of the table will show whether the default gives way to ridge.
+    let may_be_ridge =
+        job.model() == ModelKind::Ridge || (job.model.is_none() && job.effort.is_none());
     let can_stream = kind == TargetKind::Quantities
-        && job.model == ModelKind::Ridge
+        && may_be_ridge
         && job.bootstrap.is_none()
         && !matches!(job.kernel.basis, BasisChoice::Knn(_));
     let can_stream_features = can_stream && job.kernel.basis != BasisChoice::Exact;
-    let is_shared = team.processes() > 1 || team.keeps_work();
     if is_shared && can_stream_features {
         return on_shards(&mut reading, team);
     }
@@ -62,12 +79,31 @@ pub(crate) fn run(
         usize::MAX
     };
     let surveyed = reading.survey(&Alone, most_held_rows)?;
+    let digest = surveyed.shard.as_ref().map_or(0, |shard| shard.digest);
+    if job.model() == ModelKind::Auto {
+        let table = &surveyed.table;
+        let is_affordable = options
+            .budget
+            .allow(blended::bytes_for(table.rows, table.encoding.width()))
+            .is_ok();
+        if is_affordable || !can_stream {
+            drop(surveyed.shard);
+            let common = Common::new(job, BasisChoice::Exact, options);
+            return held::fit(&mut reading, team, surveyed.table, digest, common);
+        }
+        options
+            .observer
+            .emit(AutoEvent::TooLargeForAuto(table.rows));
+        job = &as_ridge;
+        reading.job = job;
+    }
+
     let kernel = most_demanding_kernel(job, &surveyed.table.encoding)?;
     let workload = Workload {
         kernel: &kernel,
         rows: surveyed.table.rows,
         columns: surveyed.table.encoding.width(),
-        gram_use: job.model.gram_use(),
+        gram_use: job.model().gram_use(),
     };
     let basis = job.kernel.basis.resolve(&workload, options);
     let common = Common::new(job, basis, options);
@@ -89,14 +125,14 @@ pub(crate) fn run(
         }
     }
     // The sample is dropped first, since it can be as large as the table.
-    let digest = surveyed.shard.map_or(0, |shard| shard.digest);
+    drop(surveyed.shard);
     held::fit(&mut reading, team, surveyed.table, digest, common)
 }
 
 /// The form of kernel that decides the basis. An expression that does not suit the table is refused
 /// here, before the second reading.
 fn most_demanding_kernel(job: &Job, encoding: &Encoding) -> Result<AnyKernel, AutoError> {
-    if job.model == ModelKind::Gp {
+    if job.model() == ModelKind::Gp {
         return Ok(process::draft(job, encoding)?.kernel);
     }
     match &job.kernel.expression {

@@ -63,7 +63,7 @@ fn choose(
     kernels: &[AnyKernel],
     training: &Training,
 ) -> Result<Settings, AutoError> {
-    match job.model {
+    match job.model() {
         ModelKind::Ridge => by_leave_one_out(job, common, kernels, training),
         _ => grid::search(job, common, kernels, training),
     }

@@ -12,11 +12,14 @@ use mercer_random_features::AnyBasis;
 use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2};
 use serde::{Deserialize, Serialize};
 
+use crate::stack::model::{StackClassifier, StackRegressor};
+
 /// A regression of any family but ridge.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum AnyRegressor {
     Svr(KernelSvr<f64, AnyKernel, AnyBasis>),
     Knn(KernelNeighborsRegressor<f64, AnyKernel>),
+    Auto(StackRegressor),
 }
 
 impl TryPredict<f64, Array1<f64>> for AnyRegressor {
@@ -29,6 +32,7 @@ impl TryPredict<f64, Array1<f64>> for AnyRegressor {
         match self {
             Self::Svr(model) => model.try_predict(records),
             Self::Knn(model) => model.try_predict(records),
+            Self::Auto(model) => model.try_predict(records),
         }
     }
 }
@@ -40,6 +44,7 @@ impl Persist for AnyRegressor {
         match self {
             Self::Svr(model) => model.validate(),
             Self::Knn(model) => model.validate(),
+            Self::Auto(model) => model.validate(),
         }
     }
 }
@@ -51,6 +56,7 @@ pub(crate) enum AnyClassifier {
     Logistic(KernelLogistic<f64, AnyKernel, String, AnyBasis>),
     Svm(KernelSvm<f64, AnyKernel, String, AnyBasis>),
     Knn(KernelNeighbors<f64, AnyKernel, String>),
+    Auto(StackClassifier),
 }
 
 /// Evaluates an expression on the model inside, whichever it is.
@@ -62,6 +68,7 @@ macro_rules! with_classifier {
             AnyClassifier::Logistic($model) => $result,
             AnyClassifier::Svm($model) => $result,
             AnyClassifier::Knn($model) => $result,
+            AnyClassifier::Auto($model) => $result,
         }
     };
 }
@@ -69,7 +76,7 @@ macro_rules! with_classifier {
 impl AnyClassifier {
     /// Whether its class scores are probabilities.
     pub(crate) fn has_probabilities(&self) -> bool {
-        matches!(self, Self::Logistic(_))
+        matches!(self, Self::Logistic(_) | Self::Auto(_))
     }
 }
 

@@ -1,7 +1,10 @@
 //! Words for what a job chose and found.
 
-use mercer::auto::{AutoEvent, Hyperparameters, Settings, ValidationError};
+use mercer::auto::{
+    AutoEvent, EstimatedError, Hyperparameters, Settings, Summary, ValidationError,
+};
 use mercer::kernels::AnyKernel;
+use mercer::learning::Objective;
 use mercer::ndarray::aview1;
 use mercer::table::{counted, listed, quoted};
 
@@ -21,6 +24,10 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::TooLargeForExact { rows, landmarks } => format!(
             "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
         ),
+        AutoEvent::Blended(summary) => describe_blend(summary),
+        AutoEvent::TooLargeForAuto(rows) => {
+            format!("{rows} rows are too many to hold in the memory, so using --model ridge")
+        }
         AutoEvent::LandmarksForShards(landmarks) => format!("using --basis nystroem:{landmarks}"),
         AutoEvent::KernelChosen(text) => {
             format!(
@@ -109,6 +116,55 @@ fn describe_choice(settings: &Settings, error: ValidationError, rows: usize) -> 
         as_options(settings),
         counted(rows, noun)
     )
+}
+
+fn describe_blend(summary: &Summary) -> String {
+    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    let root = if summary.fits_root {
+        ", to the square root of the target"
+    } else {
+        ""
+    };
+    let mut lines = vec![match summary.cells {
+        1 => format!("chose a blend of learned kernels, fitted exactly{root}"),
+        cells => {
+            format!("chose a blend of learned kernels, fitted on {cells} overlapping cells{root}")
+        }
+    }];
+    for member in &summary.members {
+        let objective = match member.objective {
+            Objective::MarginalLikelihood => "marginal likelihood",
+            Objective::Probit => "leave-one-out log loss",
+            _ => "leave-one-out squared error",
+        };
+        let parts: Vec<_> = ["laplacian", "matern32", "linear"]
+            .iter()
+            .zip(&member.parts)
+            .map(|(name, &share)| format!("{name} {}", percent(share)))
+            .collect();
+        lines.push(format!(
+            "{} learned by {objective}: {}",
+            percent(member.weight),
+            parts.join(", ")
+        ));
+    }
+
+    let describe_error = |error: &EstimatedError| match error.name {
+        "error" => format!(
+            "error {:.1}% ± {:.1}%",
+            100.0 * error.value,
+            100.0 * error.standard_error
+        ),
+        "rmse" => format!("RMSE {:.3e} ± {:.1e}", error.value, error.standard_error),
+        _ => format!("log loss {:.3} ± {:.3}", error.value, error.standard_error),
+    };
+    let errors: Vec<_> = summary.errors.iter().map(describe_error).collect();
+    lines.push(format!(
+        "estimated {} (one standard error), on {} that did not shape the kernels",
+        errors.join(" and "),
+        counted(summary.held_out_rows, "row")
+    ));
+    lines.join("\n")
 }
 
 fn describe_importances(shares: &[(String, f64)]) -> String {

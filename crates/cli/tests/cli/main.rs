@@ -2,6 +2,7 @@
 
 mod classifiers;
 mod commands;
+mod default_fit;
 mod defaults;
 mod files;
 mod hosts;

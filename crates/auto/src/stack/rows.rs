@@ -1,0 +1,95 @@
+//! The training rows as the members take them: in `f32`, and merged by their records.
+
+use linfa::dataset::{Dataset, DatasetBase};
+use mercer_core::dataset::check_records;
+use mercer_estimator::{EstimatorError, TrainingRows};
+use mercer_kernels::{Budget, points};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Ix2};
+
+/// The distinct records, which are called sites, with the rows at each.
+pub(super) struct Rows {
+    pub(super) points: Array2<f32>,
+    /// The total weight of each site. The rows' weights are scaled to a mean of 1.
+    pub(super) site_weights: Array1<f64>,
+    /// The mean targets of each site.
+    pub(super) site_targets: Array2<f64>,
+    /// For each site, whether its rows are copies of one row, and so are left out together.
+    pub(super) are_copies: Vec<bool>,
+    /// The number of each row in the dataset.
+    pub(super) numbers: Vec<usize>,
+    /// The site of each row.
+    pub(super) sites: Vec<usize>,
+    pub(super) weights: Array1<f64>,
+    pub(super) targets: Array2<f32>,
+}
+
+impl Rows {
+    pub(super) fn new(
+        records: ArrayView2<f64>,
+        targets: ArrayView2<f32>,
+        weights: ArrayView1<f32>,
+        budget: Budget,
+    ) -> Result<Self, EstimatorError> {
+        let mut narrowed = budget.zeros(records.nrows(), records.ncols())?;
+        narrowed.zip_mut_with(&records, |narrow, &value| *narrow = value as f32);
+        let dataset = DatasetBase::new(narrowed, targets).with_weights(weights.to_owned());
+        let (rows, targets) =
+            TrainingRows::regression(&dataset, |records| Ok(check_records(records, None)?))?;
+
+        let mean_weight = rows.weights.iter().sum::<f64>() / rows.weights.len() as f64;
+        let weights = &ndarray::aview1(&rows.weights) / mean_weight;
+        let site_weights = rows.site_weights() / mean_weight;
+        let mut site_targets = budget.zeros(site_weights.len(), targets.ncols())?;
+        for (row, &site) in rows.sites.iter().enumerate() {
+            let share = weights[row] / site_weights[site];
+            site_targets
+                .row_mut(site)
+                .zip_mut_with(&targets.row(row), |mean: &mut f64, &target| {
+                    *mean += share * f64::from(target)
+                });
+        }
+        Ok(Self {
+            points: rows.points.view().to_owned(),
+            are_copies: rows.copied_sites(targets.view()),
+            site_weights,
+            site_targets,
+            numbers: rows.rows,
+            sites: rows.sites,
+            weights,
+            targets,
+        })
+    }
+
+    pub(super) fn site_count(&self) -> usize {
+        self.points.nrows()
+    }
+
+    /// Up to `most` random rows among those whose sites are marked.
+    pub(super) fn sample_at(
+        &self,
+        is_marked: impl Fn(usize) -> bool,
+        most: usize,
+        seed: u64,
+    ) -> Vec<usize> {
+        let rows: Vec<_> = (0..self.sites.len())
+            .filter(|&row| is_marked(self.sites[row]))
+            .collect();
+        points::sample(rows.len(), most, seed)
+            .into_iter()
+            .map(|place| rows[place])
+            .collect()
+    }
+
+    pub(super) fn dataset(&self, rows: &[usize]) -> Dataset<f32, f32, Ix2> {
+        let sites: Vec<_> = rows.iter().map(|&row| self.sites[row]).collect();
+        let weights = self
+            .weights
+            .select(Axis(0), rows)
+            .mapv(|weight| weight as f32);
+        Dataset::new(
+            points::select(self.points.view(), &sites),
+            points::select(self.targets.view(), rows),
+        )
+        .with_weights(weights)
+    }
+}
