@@ -402,10 +402,10 @@ fn every_gram_operator_agrees_with_the_dense_matrix() {
         check_operator(&recomputed, &expected, epsilon);
         let stored = StoredGram::<_, F>::new(&recomputed, Budget::default()).unwrap();
         check_operator(&stored, &expected, epsilon);
-        let stored_in_f32 = StoredGram::<_, f32>::new(recomputed, Budget::default()).unwrap();
+        let stored_in_f32 = StoredGram::<_, f32>::new(&recomputed, Budget::default()).unwrap();
         check_operator(&stored_in_f32, &expected, f32::EPSILON.into());
         assert_refused(
-            StoredGram::<_, F>::new(recomputed, Budget::bytes(1000)),
+            StoredGram::<_, F>::new(&recomputed, Budget::bytes(1000)),
             "budget",
         );
 
