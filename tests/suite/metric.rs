@@ -1,4 +1,4 @@
-//! Learning a metric from the gradients of a ridge.
+//! Learning a metric by the gradient of a ridge's leave-one-out error.
 
 use mercer::ndarray::{Array1, Array2, array};
 use mercer::prelude::*;
@@ -96,4 +96,23 @@ fn the_units_of_y_change_only_the_errors() {
         let expected = Array1::from(plain.errors().to_vec()).sqrt();
         assert_close(&(Array1::from(scaled.rmse()) / unit), &expected, 1e-6);
     }
+}
+
+#[test]
+fn batches_find_the_direction_that_length_scales_cannot() {
+    let table = slanted(1500, 1);
+    let params = LearnedMetric::params(KernelRidge::params(Rbf::default()).tuned()).rounds(2);
+    let metric = params.fit(&table).unwrap();
+    let errors = metric.errors();
+    assert_eq!(errors.len(), 3);
+    // The noise alone has a deviation of 0.029.
+    assert!(
+        errors[1] < errors[0] / 4.0 && errors[2].sqrt() < 0.033,
+        "{errors:?}"
+    );
+
+    let stretch_of = |direction: Array1<f64>| direction.dot(&metric.matrix()).pow2().sum().sqrt();
+    let along = stretch_of(array![1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    let across = stretch_of(array![1.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    assert!(across < along / 2.0, "{across} against {along}");
 }

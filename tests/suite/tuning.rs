@@ -1,7 +1,9 @@
 //! The choice of σ and λ by leave-one-out error.
 
-use std::ops::ControlFlow;
+use std::f64::consts::TAU;
+use std::ops::{ControlFlow, Range};
 
+use mercer::kernels::parametric::parameters_of;
 use mercer::ndarray::{Array1, array, s};
 use mercer::prelude::*;
 use mercer::ridge::{RidgeTuner, Trial};
@@ -264,4 +266,96 @@ fn the_chosen_parameters_can_be_read() {
     let chosen = ridge.check_ref().unwrap();
     assert_eq!(Some(chosen.kernel().sigma()), choice.best.sigma);
     assert_eq!(chosen.lambda(), choice.best.lambda);
+}
+
+/// A line with a cycle on it, at these times, with noise of deviation 1.
+fn series(times: Range<usize>, slope: f64, period: f64, amplitude: f64) -> Table {
+    let noise = uniform(times.end, 1, 7) * 3_f64.sqrt();
+    let value_at = |time: usize| {
+        let t = time as f64;
+        40.0 + slope * t + amplitude * (TAU * t / period).sin() + noise[[time, 0]]
+    };
+    let values: Vec<_> = times.clone().map(value_at).collect();
+    let times: Vec<_> = times.map(|time| time as f64).collect();
+    line(&times, &values)
+}
+
+#[test]
+fn a_seasonal_kernel_is_tuned_from_any_start() {
+    let past = series(0..120, 0.25, 12.0, 9.0);
+    let future = series(120..144, 0.25, 12.0, 9.0);
+    for sigma in [0.01, 1.0, 60.0, 1e5] {
+        let kernel = Periodic::with_period(12.0) * Rbf::with_sigma(sigma) + Linear::new();
+        let model = KernelRidge::params(kernel).tuned().fit(&past).unwrap();
+        let error = rmse(&model.predict(&future), future.targets());
+        assert!(error < 1.5, "{error} from σ = {sigma}");
+    }
+}
+
+#[test]
+fn each_part_is_tuned_and_the_period_is_not() {
+    let table = series(0..120, 0.25, 12.0, 9.0);
+    let kernel = Periodic::with_period(12.0) + 1e-6 * Rbf::with_sigma(1.0);
+    let given = parameters_of::<f64, _>(&kernel);
+    let tuner = KernelRidge::params(kernel).tuned();
+
+    let (ridge, choice) = tuner.choose(&table).unwrap();
+    let tuned = parameters_of::<f64, _>(ridge.check_ref().unwrap().kernel());
+    for (tuned, given) in tuned.iter().zip(&given) {
+        assert_eq!(tuned.value == given.value, given.name == "periodic.period");
+    }
+    assert!(choice.best.rmse() < 1.2, "{:?}", choice.best);
+    let error = ridge.leave_one_out(&table, &[choice.best.lambda]).unwrap();
+    assert_close(&error, &array![choice.best.error], 1e-6);
+
+    let (kept, _) = tuner.keep_sigma().choose(&table).unwrap();
+    assert_eq!(
+        parameters_of::<f64, _>(kept.check_ref().unwrap().kernel()),
+        given
+    );
+}
+
+#[test]
+fn parts_are_tuned_on_features_by_their_own_error() {
+    let table = series(0..120, 0.25, 12.0, 9.0);
+    let kernel = Periodic::with_period(12.0) + 1e-6 * Rbf::with_sigma(1.0);
+    let tuner = KernelRidge::params(kernel).basis(Nystroem::new(40)).tuned();
+    let (ridge, choice) = tuner.choose(&table).unwrap();
+    assert!(choice.best.rmse() < 1.2, "{:?}", choice.best);
+    let error = ridge.leave_one_out(&table, &[choice.best.lambda]).unwrap();
+    assert_close(&error, &array![choice.best.error], 1e-6);
+}
+
+#[test]
+fn a_factor_on_the_whole_kernel_is_left_to_lambda() {
+    let tuner = KernelRidge::params(2.0 * Rbf::default()).tuned();
+    let (ridge, _) = tuner.choose(&wave(60, 2, 0.3, 1)).unwrap();
+    assert_eq!(ridge.check_ref().unwrap().kernel().factor, 2.0);
+}
+
+#[test]
+fn a_gain_within_noise_does_not_buy_a_wild_fit() {
+    // The error hardly changes down a valley that ends at λ = 1e-9, where a forecast is off by thousands.
+    let past = series(0..900, 0.1, 55.0, 3.0);
+    let future = series(900..1080, 0.1, 55.0, 3.0);
+    let model = tuned().fit(&past).unwrap();
+    assert!(model.choice().best.rmse() < 1.06);
+
+    let mean = Array1::from_elem(180, past.targets().mean().unwrap());
+    let error = rmse(&model.predict(&future), future.targets());
+    assert!(error < 1.5 * rmse(&mean, future.targets()), "{error}");
+}
+
+#[test]
+fn the_gradient_does_as_well_as_a_grid_on_all_the_rows() {
+    let table = wave(900, 2, 0.3, 1);
+    let best = best_trial(&table);
+    assert_eq!(best.rows, 900);
+
+    let lambdas = Array1::logspace(10.0, -5.0, 1.0, 25).to_vec();
+    for sigma in Array1::logspace(10.0, -0.5, 0.5, 7) {
+        let ridge = KernelRidge::params(Rbf::with_sigma(sigma));
+        let errors = ridge.leave_one_out(&table, &lambdas).unwrap();
+        assert!(errors.iter().all(|error| best.error < 1.005 * error));
+    }
 }

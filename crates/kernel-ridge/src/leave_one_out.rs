@@ -168,6 +168,31 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
         })
     }
 
+    /// The number of rows whose errors are averaged. Copies of one row count once.
+    pub(crate) fn row_count(&self) -> usize {
+        let is_single = |case: &&Case| !self.are_copies[case.equation];
+        let copied = self.are_copies.iter().filter(|&&is_copy| is_copy).count();
+        self.cases.iter().filter(is_single).count() + copied
+    }
+
+    /// The mean squared error of the intercept alone, over the square of [`unit`](Self::unit).
+    pub(crate) fn error_of_constant(&self) -> f64 {
+        let mut sum = 0.0;
+        for &Case { row, .. } in &self.cases {
+            let weight = self.training.rows.weights[row];
+            for (target, offset) in self
+                .training
+                .targets
+                .row(row)
+                .iter()
+                .zip(&self.system.offset)
+            {
+                sum += weight * ((target.widen() - offset) / self.unit).powi(2);
+            }
+        }
+        sum / self.system.weights.sum() / self.system.target_count() as f64
+    }
+
     /// The [`error`](Self::error) at each λ, or `None` where the system is singular.
     ///
     /// `choose_lambdas` is told the size of the matrix to which they will be added.

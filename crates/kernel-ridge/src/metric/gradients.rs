@@ -1,9 +1,9 @@
-//! The average outer product of a model's gradients, and its powers.
+//! The average outer product of a model's gradients.
 
 use mercer_core::TryPredict;
 use mercer_estimator::EstimatorError;
-use mercer_kernels::{Basis, Budget, Real};
-use mercer_linalg::{Eigen, product};
+use mercer_kernels::{Basis, Real};
+use mercer_linalg::product;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, Ix2};
 
 use crate::model::KernelRidge;
@@ -36,15 +36,4 @@ pub(super) fn gradient_outer_product<F: Real, K, B: Basis<F, K>>(
         slopes.assign(&weighted.flatten());
     }
     Ok(product(slopes.view(), slopes.t()))
-}
-
-/// A power of a positive semidefinite matrix, up to a factor.
-pub(super) fn matrix_power(
-    matrix: &Array2<f64>,
-    exponent: f64,
-) -> Result<Array2<f64>, EstimatorError> {
-    let normalised = matrix / matrix.diag().sum();
-    let Eigen { values, vectors } = Eigen::of(normalised.view(), Budget::default())?;
-    let powers = values.mapv(|value| value.max(0.0).powf(exponent));
-    Ok(product((&vectors * &powers).view(), vectors.t()))
 }

@@ -1,6 +1,7 @@
-//! Learning a metric from the gradients of a fit, as recursive feature machines do.
+//! Learning a metric by gradient: a length scale for each column, and then a matrix.
 
 mod gradients;
+mod learning;
 mod model;
 mod params;
 mod rounds;

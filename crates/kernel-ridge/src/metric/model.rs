@@ -16,10 +16,11 @@ use crate::tuner::params::RidgeTuner;
 /// `Transformer`, and can go before any kernel model.
 ///
 /// Each column is centred and, if it is skewed and that helps, squashed. Then each row is multiplied
-/// by a matrix, which is a power of the average outer product of a fit's gradients.
+/// by a matrix, which is learned by the gradient of a ridge's leave-one-out error: first a length
+/// scale for each column, and then a full matrix from those.
 ///
-/// See Radhakrishnan, Beaglehole, Pandit and Belkin (2024), "Mechanism for feature learning in neural
-/// networks and backpropagation-free machine learning models".
+/// See Sundararajan and Keerthi (2001), "Predictive approaches for choosing hyperparameters in
+/// Gaussian processes".
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LearnedMetric {
     pub(super) columns: Vec<ColumnMap>,
@@ -33,7 +34,8 @@ pub struct LearnedMetric {
 }
 
 impl LearnedMetric {
-    /// The default parameters for learning from fits of the ridge that `tuner` tunes, on its basis.
+    /// The default parameters for learning with the kernel of the ridge that `tuner` tunes. Each
+    /// map is judged on that ridge's own basis.
     ///
     /// Here the tuner's `max_rows` is 5,000 by default.
     pub fn params<F, K, B>(tuner: RidgeTuner<F, K, B>) -> LearnedMetricParams<F, K, B> {

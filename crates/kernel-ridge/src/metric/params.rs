@@ -15,7 +15,8 @@ pub enum MetricShape {
     Diagonal,
     /// The matrix is full, so columns can mix.
     Full,
-    /// Each round tries both kinds, and keeps the one that does better.
+    /// The first round learns a diagonal matrix and later rounds a full one, and the best is kept.
+    /// With more than 200 columns the matrix stays diagonal.
     #[default]
     Either,
 }
@@ -56,7 +57,8 @@ impl<F, K, B> LearnedMetricParams<F, K, B> {
         self
     }
 
-    /// Sets the most rounds. Learning stops sooner when the held-out error stops falling.
+    /// Sets the most rounds, of which each learns a map and judges it on held-out rows. Learning stops
+    /// sooner when a round gains less than 5% of the error.
     pub fn rounds(mut self, rounds: usize) -> Self {
         self.0.rounds = rounds;
         self

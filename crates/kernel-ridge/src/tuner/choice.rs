@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trial {
-    /// The kernel's length scale σ, or `None` if it was not searched.
+    /// The kernel's length scale σ, or `None` if it was not searched. Of several it is the first,
+    /// and the tuned kernel has the others.
     pub sigma: Option<f64>,
     /// The penalty λ.
     pub lambda: f64,

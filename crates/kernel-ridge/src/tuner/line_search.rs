@@ -16,7 +16,7 @@ pub(crate) struct GridPoint {
 ///
 /// It takes each stride in turn, upwards first, for as long as a step lowers the error by more than
 /// the share `min_gain`. With no strides it only measures `start`. No point is measured twice.
-pub(crate) fn descend<E>(
+pub(super) fn descend<E>(
     start: i32,
     strides: &[i32],
     min_gain: f64,

@@ -1,11 +1,14 @@
 //! Choosing σ and λ by leave-one-out error.
 
 mod choice;
+pub(crate) mod gradient;
 pub(crate) mod grid;
-pub(crate) mod line_search;
+mod line_search;
 mod model;
 pub(crate) mod params;
+mod parts;
 mod search;
+mod stages;
 mod validation;
 
 pub use choice::{Choice, Trial};

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::choice::Choice;
 use super::params::{RidgeTuner, RidgeValidTuner};
-use super::search::search;
+use super::stages::tune;
 use crate::model::KernelRidge;
 use crate::params::KernelRidgeParams;
 use crate::training_set::TrainingSet;
@@ -48,7 +48,8 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> TunedRidge<F, K, B, I> {
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeTuner<F, K, B> {
     /// Tunes without fitting, and returns the chosen parameters with the record of the choice.
     ///
-    /// The parameters are ready to fit or to bootstrap. `check_ref()` gives their getters.
+    /// The parameters hold the tuned kernel, and are ready to fit or to bootstrap. `check_ref()` gives
+    /// their getters.
     pub fn choose(
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
@@ -63,8 +64,8 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeValidTuner<F, K, B> {
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<(KernelRidgeParams<F, K, B>, Choice), EstimatorError> {
         let training = TrainingSet::for_kernel(dataset, &self.ridge.kernel)?;
-        let choice = search(self, &training)?;
-        let ridge = self.ridge_at(choice.best.sigma, choice.best.lambda);
+        let (kernel, choice) = tune(self, &training)?;
+        let ridge = self.ridge_with(kernel, choice.best.lambda);
         Ok((ridge, choice))
     }
 }

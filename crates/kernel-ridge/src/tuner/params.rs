@@ -3,21 +3,26 @@
 use linfa::ParamGuard;
 use mercer_core::CoreError;
 use mercer_estimator::EstimatorError;
-use mercer_kernels::{Exact, Kernel, Real};
+use mercer_kernels::{Basis, Exact, FittedBasis, Form, Kernel, Real};
+use ndarray::ArrayView2;
 
 use crate::params::{KernelRidgeParams, KernelRidgeValidParams};
 
 /// An estimator that tunes a ridge and then fits it, from [`KernelRidgeParams::tuned`].
 ///
 /// σ is scanned from the distance between neighbours to four times the median distance, and on past
-/// either end while the error falls. For each σ, one eigendecomposition of up to 1,500 rows gives the
-/// error at every λ. With more rows than that, the result is then refined on up to `max_rows`, since
-/// more data favours a narrower kernel. The errors are those of the ridge's own basis.
+/// either end while the error falls. For each σ, one eigendecomposition of a few rows gives the error
+/// at every λ, and the smoother of two settings wins when their errors are within noise. With more
+/// rows the result is then refined, since more data favours a narrower kernel: by gradient on the
+/// exact kernel, and on the grid on any other basis. The errors are those of the ridge's own basis.
+///
+/// In a sum or a product, every bandwidth and every factor on a part is tuned. Periods, length scales,
+/// maps and shapes stay as they were given.
 ///
 /// | name | default | range |
 /// |---|---|---|
 /// | [`keep_sigma`](Self::keep_sigma), [`keep_lambda`](Self::keep_lambda) | both are tuned | |
-/// | [`max_rows`](Self::max_rows) | 7,000; 30,000 on features; 100,000 on a sparse basis | 2 or more |
+/// | [`max_rows`](Self::max_rows) | 50,000, of which 5,000 settle λ; 30,000 on features; 100,000 on a sparse basis | 2 or more |
 /// | [`seed`](Self::seed) | 0 | any |
 #[derive(Debug, Clone)]
 pub struct RidgeTuner<F, K, B = Exact>(pub(crate) RidgeValidTuner<F, K, B>);
@@ -51,7 +56,7 @@ impl<F, K, B> RidgeTuner<F, K, B> {
         })
     }
 
-    /// Uses the kernel as it was given, and does not search for its σ.
+    /// Uses the kernel as it was given, and tunes neither its σ nor any of its parts.
     pub fn keep_sigma(mut self) -> Self {
         self.0.keep_sigma = true;
         self
@@ -114,20 +119,23 @@ impl<F: Real, K: Kernel<F>, B> RidgeValidTuner<F, K, B> {
     }
 }
 
-impl<F: Real, K: Kernel<F> + Clone, B: Clone> RidgeValidTuner<F, K, B> {
-    /// The kernel with the length scale `sigma`, or as it was given if that is `None`.
-    pub(crate) fn kernel_at(&self, sigma: Option<f64>) -> K {
-        let kernel = &self.ridge.kernel;
-        let rescaled = sigma.and_then(|sigma| kernel.with_bandwidth(sigma));
-        rescaled.unwrap_or_else(|| kernel.clone())
-    }
-
-    /// The parameters of the ridge with this σ and λ, which are still to be checked.
-    pub(crate) fn ridge_at(&self, sigma: Option<f64>, lambda: f64) -> KernelRidgeParams<F, K, B> {
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> RidgeValidTuner<F, K, B> {
+    /// The parameters of the ridge with this kernel and λ, which are still to be checked.
+    pub(crate) fn ridge_with(&self, kernel: K, lambda: f64) -> KernelRidgeParams<F, K, B> {
         let mut ridge = self.ridge.clone();
-        ridge.kernel = self.kernel_at(sigma);
+        ridge.kernel = kernel;
         ridge.lambda = lambda;
         KernelRidgeParams(ridge)
+    }
+
+    /// Whether a fit to these points solves with the kernel's whole Gram matrix, as kernel learning does.
+    pub(crate) fn is_exact_on(&self, points: ArrayView2<F>) -> bool {
+        let ridge = &self.ridge;
+        // A basis that cannot be fitted is reported by the search, which can name the row.
+        let Ok(basis) = ridge.basis.fit(&ridge.kernel, points, ridge.memory()) else {
+            return false;
+        };
+        basis.as_sparse().is_none() && matches!(basis.form(), Ok(Form::Dual(_)))
     }
 }
 

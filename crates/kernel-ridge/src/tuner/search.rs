@@ -1,19 +1,17 @@
-//! The search for σ and λ: a scan of σ on a few rows, and then a refinement on more.
+//! The search on the grids of σ and λ, by the error on the ridge's own basis.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use mercer_core::Observer;
 use mercer_estimator::EstimatorError;
-use mercer_kernels::{BandwidthRange, Basis, FittedBasis, Form, Kernel, Real, diagonal, points};
-use mercer_linalg::{Eigen, Symmetric};
+use mercer_kernels::{BandwidthRange, Basis, FittedBasis, Kernel, Real, diagonal, points};
 
-use super::choice::{Choice, Trial};
+use super::choice::Trial;
 use super::grid::{SigmaGrid, lambda_at, lambda_index_above};
 use super::line_search::{GridPoint, descend};
 use super::params::RidgeValidTuner;
 use super::validation::{Split, Validation};
-use crate::dual::direct;
 use crate::leave_one_out::LeaveOneOut;
 use crate::primal::MatrixSize;
 use crate::settings::Settings;
@@ -21,10 +19,6 @@ use crate::solver::is_solver_failure;
 use crate::system::System;
 use crate::training_set::TrainingSet;
 
-/// The rows of the scan. An eigendecomposition of this size takes a fraction of a second.
-const SCAN_ROWS: usize = 1500;
-/// The rows to refine on by default in the dual form, where the cost is cubic in them.
-const DUAL_ROWS: usize = 7000;
 /// The rows to refine on by default on features, where the cost is linear in them.
 const PRIMAL_ROWS: usize = 30_000;
 /// The rows to refine on by default on a sparse basis.
@@ -35,7 +29,7 @@ const PRIMAL_BYTES_PER_ROW: u64 = 8000;
 /// The most values of σ in the first pass of the scan.
 const SCAN_POINTS: i32 = 12;
 /// The first pass takes steps of at least a factor of 2 in σ.
-const MIN_SCAN_STRIDE: i32 = 4;
+pub(super) const MIN_SCAN_STRIDE: i32 = 4;
 /// Refinement takes steps of a factor of √2 in σ, and of √10 in λ.
 const REFINE_STRIDES: &[i32] = &[2];
 /// On a sparse basis, refinement first takes steps of a factor of 2 in σ.
@@ -46,6 +40,9 @@ const SCAN_GAIN: f64 = 1e-4;
 /// Refining is dear, so a step must gain this greater share.
 const REFINE_GAIN: f64 = 2e-3;
 
+/// Below this share of a typical entry of the matrix, λ lets a fit swing widely outside the rows.
+const SMOOTH_LAMBDA: f64 = 1e-3;
+
 /// The least λ, as a share of a typical entry of the matrix times √n. In `f32` it is greater.
 const MIN_RELATIVE_LAMBDA: f64 = 1e-10;
 /// At this multiple of a typical entry times n, λ shrinks the fit to a constant.
@@ -53,41 +50,22 @@ const MAX_RELATIVE_LAMBDA: f64 = 1e4;
 /// On a sparse basis λ stays above this share of k(x, x). Below it the iteration would crawl.
 const MIN_SPARSE_LAMBDA: f64 = 1e-3;
 
-pub(super) fn search<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
-    tuner: &RidgeValidTuner<F, K, B>,
-    training: &TrainingSet<F>,
-) -> Result<Choice, EstimatorError> {
-    let mut search = Search::new(tuner, training);
-    let scan_rows = tuner.max_rows.unwrap_or(SCAN_ROWS).min(SCAN_ROWS);
-    let small = search.subsample(scan_rows, Eigen::bytes)?;
-
-    let sigma_index = search.scan(&small)?;
-    let best = match search.refine(&small, sigma_index)? {
-        Some(refined) => refined,
-        None => search.scanned[&sigma_index],
-    };
-    if !best.lambda.error.is_finite() {
-        return Err(EstimatorError::Overflow);
-    }
-    Ok(Choice {
-        best: best.trial,
-        trials: search.trials,
-    })
-}
-
 /// The outcome of the search for λ at one σ.
 #[derive(Clone, Copy)]
-struct Candidate {
-    /// The best λ, with its error in the unit of the subsample.
-    lambda: GridPoint,
+pub(super) struct Candidate {
+    /// The index of the best λ.
+    lambda_index: i32,
+    /// What candidates are compared by: the error in the unit of the subsample, with any handicap
+    /// for a small λ.
+    pub(super) score: f64,
     /// The index of the least λ that a fit to all the rows can resolve.
-    lambda_floor: i32,
-    trial: Trial,
+    pub(super) lambda_floor: i32,
+    pub(super) trial: Trial,
 }
 
 /// The rows on which an error was measured.
 #[derive(Clone, Copy)]
-struct Measurement {
+pub(super) struct Measurement {
     /// The number of distinct rows.
     rows: usize,
     /// The error is a multiple of the square of this.
@@ -95,7 +73,7 @@ struct Measurement {
 }
 
 impl Measurement {
-    fn on<F: Real>(subsample: &LeaveOneOut<F>) -> Self {
+    pub(super) fn on<F: Real>(subsample: &LeaveOneOut<F>) -> Self {
         Self {
             rows: subsample.system.order(),
             unit: subsample.unit,
@@ -103,28 +81,34 @@ impl Measurement {
     }
 }
 
-struct Search<'a, F: Real, K, B> {
-    tuner: &'a RidgeValidTuner<F, K, B>,
-    training: &'a TrainingSet<'a, F>,
+pub(super) struct Search<'a, F: Real, K, B> {
+    pub(super) tuner: &'a RidgeValidTuner<F, K, B>,
+    pub(super) training: &'a TrainingSet<'a, F>,
     /// The settings of the ridge, without its observer.
     settings: Settings,
+    /// The kernel whose σ is searched. It is the given one until its parts are tuned.
+    pub(super) kernel: K,
     /// `None` if σ is not searched.
-    sigma_grid: Option<SigmaGrid>,
+    pub(super) sigma_grid: Option<SigmaGrid>,
     /// What the scan's rows gave, by the index of σ.
-    scanned: HashMap<i32, Candidate>,
+    pub(super) scanned: HashMap<i32, Candidate>,
     /// The number of steps that the observer has heard of.
     steps: usize,
-    trials: Vec<Trial>,
+    pub(super) trials: Vec<Trial>,
 }
 
 impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
-    fn new(tuner: &'a RidgeValidTuner<F, K, B>, training: &'a TrainingSet<'a, F>) -> Self {
+    pub(super) fn new(
+        tuner: &'a RidgeValidTuner<F, K, B>,
+        training: &'a TrainingSet<'a, F>,
+    ) -> Self {
         let mut settings = tuner.ridge.settings();
         settings.options.observer = Observer::default();
         Self {
             tuner,
             training,
             settings,
+            kernel: tuner.ridge.kernel.clone(),
             sigma_grid: None,
             scanned: HashMap::new(),
             steps: 0,
@@ -132,8 +116,18 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         }
     }
 
+    pub(super) fn searches_sigma(&self) -> bool {
+        !self.tuner.keep_sigma && self.kernel.with_bandwidth(1.0).is_some()
+    }
+
+    /// The number of sites that may be tuned on.
+    pub(super) fn available_sites(&self) -> usize {
+        let max_rows = self.tuner.max_rows.unwrap_or(usize::MAX);
+        max_rows.min(self.training.site_count())
+    }
+
     /// The rows at up to `max_sites` random sites, or at fewer if the budget requires it.
-    fn subsample(
+    pub(super) fn subsample(
         &self,
         max_sites: usize,
         bytes_for: fn(usize) -> u64,
@@ -156,17 +150,17 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
     }
 
     /// The index of the best σ on the small subsample.
-    fn scan(&mut self, small: &LeaveOneOut<F>) -> Result<i32, EstimatorError> {
-        let kernel = &self.tuner.ridge.kernel;
-        if self.tuner.keep_sigma || kernel.with_bandwidth(1.0).is_none() {
+    pub(super) fn scan(&mut self, small: &LeaveOneOut<F>) -> Result<i32, EstimatorError> {
+        self.scanned.clear();
+        if !self.searches_sigma() {
             self.scanned_at(small, 0)?;
             return Ok(0);
         }
 
         // Starting at the neighbours' distance finds structure inside clumps that lie far apart.
-        let range = BandwidthRange::of(kernel, &small.system.points.view())?;
+        let range = BandwidthRange::of(&self.kernel, &small.system.points.view())?;
         let grid = SigmaGrid {
-            median_distance: range.median,
+            origin: range.median,
         };
         self.sigma_grid = Some(grid);
         let lowest = grid.index_below(range.narrowest);
@@ -178,21 +172,31 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             error: f64::INFINITY,
         };
         for index in (lowest..=highest).rev().step_by(stride as usize) {
-            let error = self.scanned_at(small, index)?.lambda.error;
+            let error = self.scanned_at(small, index)?.score;
             if error < best.error * (1.0 - SCAN_GAIN) {
                 best = GridPoint { index, error };
             }
         }
 
-        let end = descend(best.index, &halvings(stride), SCAN_GAIN, |index| {
+        self.descend_scan(small, best.index, stride)
+    }
+
+    /// Walks downhill along σ on the small subsample, by `stride` and then by its halves.
+    pub(super) fn descend_scan(
+        &mut self,
+        small: &LeaveOneOut<F>,
+        start: i32,
+        stride: i32,
+    ) -> Result<i32, EstimatorError> {
+        let end = descend(start, &halvings(stride), SCAN_GAIN, |index| {
             self.scanned_at(small, index)
-                .map(|candidate| candidate.lambda.error)
+                .map(|candidate| candidate.score)
         })?;
         Ok(end.index)
     }
 
     /// The best λ at one σ on the small subsample, which is computed only once.
-    fn scanned_at(
+    pub(super) fn scanned_at(
         &mut self,
         small: &LeaveOneOut<F>,
         sigma_index: i32,
@@ -206,16 +210,12 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
     }
 
     /// The best settings near the σ at `start` on more rows, if there are more and they can be solved.
-    fn refine(
+    pub(super) fn refine(
         &mut self,
         small: &LeaveOneOut<F>,
         start: i32,
     ) -> Result<Option<Candidate>, EstimatorError> {
-        let max_rows = self.tuner.max_rows;
-        let available = max_rows
-            .unwrap_or(usize::MAX)
-            .min(self.training.site_count());
-        if available <= small.system.order() {
+        if self.available_sites() <= small.system.order() {
             return Ok(None);
         }
         let Some(basis) = self.basis_at(&small.system, start)? else {
@@ -225,63 +225,20 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             return self.refine_by_validation(small, start);
         }
 
-        let is_dual = matches!(basis.form()?, Form::Dual(_));
-        let large = if is_dual {
-            self.subsample(max_rows.unwrap_or(DUAL_ROWS), Symmetric::<F>::bytes)?
-        } else {
-            self.subsample(max_rows.unwrap_or(PRIMAL_ROWS), |rows| {
-                PRIMAL_BYTES_PER_ROW * rows as u64
-            })?
-        };
+        let max_rows = self.tuner.max_rows.unwrap_or(PRIMAL_ROWS);
+        let large = self.subsample(max_rows, |rows| PRIMAL_BYTES_PER_ROW * rows as u64)?;
         if large.system.order() <= small.system.order() {
             return Ok(None);
         }
 
-        let refined = if is_dual {
-            self.refine_by_cholesky(small, &large, start)
-        } else {
-            self.walk_sigma(start, REFINE_STRIDES, |search, index| {
-                search.try_every_lambda(&large, index).map(Some)
-            })
-        };
+        let refined = self.walk_sigma(start, REFINE_STRIDES, |search, index| {
+            search.try_every_lambda(&large, index).map(Some)
+        });
         // The features' eigendecomposition needs more memory than their fit, which can still go on.
         if is_solver_failure(&refined) {
             return Ok(None);
         }
         refined
-    }
-
-    /// Refines in the dual form, where one λ costs a tenth of the eigendecomposition that gives all.
-    fn refine_by_cholesky(
-        &mut self,
-        small: &LeaveOneOut<F>,
-        large: &LeaveOneOut<F>,
-        start: i32,
-    ) -> Result<Option<Candidate>, EstimatorError> {
-        // Good settings lie along a valley, whose course the small subsample has shown. This is how
-        // far the valley of the large one lies from it, along λ.
-        let mut valley_shift = 0;
-        self.walk_sigma(start, REFINE_STRIDES, |search, sigma_index| {
-            let guess = search.scanned_at(small, sigma_index)?;
-            let floor = guess.lambda_floor;
-            let kernel = search.kernel_at(sigma_index);
-            let best =
-                search.walk_lambda(guess.lambda.index + valley_shift, floor, |settings| {
-                    let Some(kernel) = &kernel else {
-                        return Ok(f64::INFINITY);
-                    };
-                    let gram = large.system.operator(kernel);
-                    let influence = direct::influence(&large.system, &gram, settings)?;
-                    Ok(influence.map_or(f64::INFINITY, |influence| large.error(&influence)))
-                })?;
-            valley_shift = best.index - guess.lambda.index;
-            Ok(Some(search.record(
-                Measurement::on(large),
-                sigma_index,
-                best,
-                floor,
-            )))
-        })
     }
 
     /// Refines on a sparse basis, by the error on held-out rows.
@@ -298,7 +255,7 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             unit: small.unit,
         };
 
-        let mut lambda_index = self.scanned_at(small, start)?.lambda.index;
+        let mut lambda_index = self.scanned_at(small, start)?.lambda_index;
         self.walk_sigma(start, SPARSE_SIGMA_STRIDES, |search, sigma_index| {
             let Some(kernel) = search.kernel_at(sigma_index) else {
                 return Ok(None);
@@ -310,7 +267,8 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
                 validation.error(settings, measurement.unit)
             })?;
             lambda_index = best.index;
-            Ok(Some(search.record(measurement, sigma_index, best, floor)))
+            let sigma = search.sigma_at(sigma_index);
+            Ok(Some(search.record(measurement, sigma, best, floor)))
         })
     }
 
@@ -333,7 +291,7 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
                 return Ok(f64::INFINITY);
             };
             candidates.insert(index, candidate);
-            Ok(candidate.lambda.error)
+            Ok(candidate.score)
         })?;
         Ok(candidates
             .remove(&end.index)
@@ -341,7 +299,7 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
     }
 
     /// Walks downhill along λ from `start`, if λ is searched, and never goes below `floor`.
-    fn walk_lambda(
+    pub(super) fn walk_lambda(
         &mut self,
         start: i32,
         floor: i32,
@@ -369,15 +327,19 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         sigma_index: i32,
     ) -> Result<Candidate, EstimatorError> {
         let mut indices = 0..=0;
+        let mut smooth_lambda = 0.0;
         let mut best = GridPoint {
             index: 0,
             error: f64::INFINITY,
         };
+        let mut best_score = f64::INFINITY;
         if let Some(basis) = self.basis_at(&subsample.system, sigma_index)? {
             // The greatest λ comes first, so that it wins a tie.
             let errors = subsample.errors(&basis, &self.settings, |size| {
                 if !self.tuner.keep_lambda {
-                    indices = self.lambda_indices(size, subsample.system.order());
+                    let rows = subsample.system.order();
+                    smooth_lambda = SMOOTH_LAMBDA * size.least / rows as f64;
+                    indices = self.lambda_indices(size, rows);
                 }
                 indices
                     .clone()
@@ -386,20 +348,29 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
                     .collect()
             })?;
             for (index, error) in indices.clone().rev().zip(errors) {
-                if let Some(error) = error
-                    && error < best.error * (1.0 - SCAN_GAIN)
-                {
+                let Some(error) = error else {
+                    continue;
+                };
+                let score =
+                    error * handicap(lambda_at(index), smooth_lambda, subsample.row_count());
+                if score < best_score * (1.0 - SCAN_GAIN) {
                     best = GridPoint { index, error };
+                    best_score = score;
                 }
             }
         }
         self.report_step()?;
-        Ok(self.record(
-            Measurement::on(subsample),
-            sigma_index,
-            best,
-            *indices.start(),
-        ))
+
+        let measurement = Measurement::on(subsample);
+        Ok(Candidate {
+            score: best_score,
+            ..self.record(
+                measurement,
+                self.sigma_at(sigma_index),
+                best,
+                *indices.start(),
+            )
+        })
     }
 
     /// The λ that are worth trying for all the sites, given the size of the matrix of so many `rows`.
@@ -415,26 +386,27 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         lowest..=highest
     }
 
-    /// Adds the best λ at one σ to the trials, if its error is finite.
-    fn record(
+    /// The candidate of the best λ at one σ. It is added to the trials if its error is finite.
+    pub(super) fn record(
         &mut self,
         measurement: Measurement,
-        sigma_index: i32,
-        lambda: GridPoint,
+        sigma: Option<f64>,
+        best: GridPoint,
         lambda_floor: i32,
     ) -> Candidate {
         let trial = Trial {
-            sigma: self.sigma_at(sigma_index),
-            lambda: self.lambda_at(lambda.index),
-            error: lambda.error * measurement.unit * measurement.unit,
+            sigma,
+            lambda: self.lambda_at(best.index),
+            error: best.error * measurement.unit * measurement.unit,
             rows: measurement.rows,
-            rmse: Some(lambda.error.sqrt() * measurement.unit),
+            rmse: Some(best.error.sqrt() * measurement.unit),
         };
-        if lambda.error.is_finite() {
+        if best.error.is_finite() {
             self.trials.push(trial);
         }
         Candidate {
-            lambda,
+            lambda_index: best.index,
+            score: best.error,
             lambda_floor,
             trial,
         }
@@ -452,9 +424,18 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
         }
     }
 
-    /// The kernel to compute with, or `None` where σ leaves the range of the float type.
+    /// The kernel with the bandwidth `sigma`, or as it is if that is `None`.
+    pub(super) fn kernel_with(&self, sigma: Option<f64>) -> K {
+        let rescaled = sigma.and_then(|sigma| self.kernel.with_bandwidth(sigma));
+        rescaled.unwrap_or_else(|| self.kernel.clone())
+    }
+
     fn kernel_at(&self, sigma_index: i32) -> Option<K> {
-        let kernel = self.tuner.kernel_at(self.sigma_at(sigma_index));
+        self.ready_to_compute(self.kernel_with(self.sigma_at(sigma_index)))
+    }
+
+    /// The kernel to compute with, or `None` where σ leaves the range of the float type.
+    pub(super) fn ready_to_compute(&self, kernel: K) -> Option<K> {
         let kernel = self
             .tuner
             .ridge
@@ -488,6 +469,16 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
             .observer()
             .report("tuning", self.steps, None)?)
     }
+}
+
+/// The factor on an error at a λ below `smooth_lambda`, by which the smoother of two settings wins
+/// when their errors are within noise.
+///
+/// A mean square of n errors must fall by the share 2/n to gain one unit of log likelihood, and each
+/// decade of λ must gain that much.
+fn handicap(lambda: f64, smooth_lambda: f64, rows: usize) -> f64 {
+    let decades = (smooth_lambda / lambda).log10().max(0.0);
+    1.0 + 2.0 * decades / rows as f64
 }
 
 /// `stride`, and then its halves, rounded up, down to 1.
