@@ -11,4 +11,5 @@ pub(crate) mod report;
 pub(crate) mod run;
 mod streamed;
 mod targets;
+mod trend;
 mod tuning;

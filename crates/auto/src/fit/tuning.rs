@@ -1,16 +1,17 @@
 //! Chooses whatever the job leaves open: the metric, the kernel's parameters and the estimator's.
 
+use linfa::ParamGuard;
 use mercer_kernel_ridge::{LearnedMetric, Trial};
 use mercer_kernels::AnyKernel;
 use mercer_table::Encoding;
 use serde::{Deserialize, Serialize};
 
 use super::targets::{Targets, Training};
-use super::{grid, metric};
+use super::{grid, metric, trend};
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
-use crate::kernel::with_sigma;
+use crate::kernel::KernelKind;
 use crate::learner::Common;
 use crate::settings::{Hyperparameters, Settings};
 
@@ -88,7 +89,7 @@ fn by_leave_one_out(
     }
 
     let data = training.for_ridge(&common.class_weights)?;
-    let mut best: Option<(&AnyKernel, Trial)> = None;
+    let mut best: Option<(AnyKernel, Trial)> = None;
     for kernel in kernels {
         let mut tuner = common
             .ridge(kernel, job.lambda.unwrap_or(1.0))
@@ -104,17 +105,26 @@ fn by_leave_one_out(
         if job.lambda.is_some() {
             tuner = tuner.keep_lambda();
         }
-        let (_, choice) = tuner.choose(&data.dataset)?;
-        if best.is_none_or(|(_, trial)| choice.best.error < trial.error) {
-            best = Some((kernel, choice.best));
+        let (ridge, choice) = tuner.choose(&data.dataset)?;
+        if best
+            .as_ref()
+            .is_none_or(|(_, trial)| choice.best.error < trial.error)
+        {
+            best = Some((ridge.check_ref()?.kernel().clone(), choice.best));
         }
     }
 
     let (kernel, trial) = best.expect("there is at least one kernel");
+    if let (AnyKernel::Rbf(_), Some(sigma)) = (&kernel, trial.sigma)
+        && trend::is_allowed(job, common, training)
+        && trend::is_needed(job, common, &data, sigma, trial.lambda)
+    {
+        let with_trend = KernelKind::RbfLinear.kernel(sigma, 1);
+        return by_leave_one_out(job, common, &[with_trend], training);
+    }
+
     let settings = Settings {
-        kernel: trial
-            .sigma
-            .map_or_else(|| kernel.clone(), |sigma| with_sigma(kernel, sigma)),
+        kernel,
         hyperparameters: Hyperparameters::Ridge {
             lambda: trial.lambda,
         },

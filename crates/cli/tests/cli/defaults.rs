@@ -145,3 +145,17 @@ fn an_svr_carries_a_trend_beyond_its_rows() {
     ));
     assert_eq!(folder.numbers("score m later.csv"), scores);
 }
+
+#[test]
+fn a_ridge_carries_a_trend_beyond_its_rows() {
+    let line_of = |row: usize| {
+        let t = row as f64;
+        format!("{t},{}", 0.15 * t + 4.0 * (t / 7.0).sin() + even(row, 2.0))
+    };
+    let folder = Folder::with("t.csv", table("t,y", 700, line_of));
+    folder.write("later.csv", table("t,y", 140, |row| line_of(700 + row)));
+    let (_, notes) = folder.run("fit t.csv --target y --model ridge --out m");
+    // The line alone has an RMSE of 2.8, and the mean one of 63.
+    let scores = folder.numbers("score m later.csv");
+    assert!(scores[0][0] < 6.0, "{scores:?}: {notes}");
+}
