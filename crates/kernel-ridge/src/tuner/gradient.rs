@@ -33,7 +33,7 @@ const POOL_ROWS: usize = 50_000;
 const RATE: f64 = 0.3;
 /// The deviation of the prior that holds log λ near the scan's choice. Without it, λ would slide far
 /// down a level valley for a gain that is only noise.
-const LAMBDA_DEVIATION: f64 = 2.0;
+const LAMBDA_DEVIATION: f64 = 1.0;
 /// σ is narrowed by the share of the sites that a batch holds, to this power.
 const NARROWING_EXPONENT: f64 = 0.06;
 

@@ -42,6 +42,8 @@ const REFINE_GAIN: f64 = 2e-3;
 
 /// Below this share of a typical entry of the matrix, λ lets a fit swing widely outside the rows.
 const SMOOTH_LAMBDA: f64 = 1e-3;
+/// The log likelihood that each decade of λ below that must gain.
+const LIKELIHOOD_PER_DECADE: f64 = 2.0;
 
 /// The least λ, as a share of a typical entry of the matrix times √n. In `f32` it is greater.
 const MIN_RELATIVE_LAMBDA: f64 = 1e-10;
@@ -474,11 +476,10 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Search<'a, F, K, B> {
 /// The factor on an error at a λ below `smooth_lambda`, by which the smoother of two settings wins
 /// when their errors are within noise.
 ///
-/// A mean square of n errors must fall by the share 2/n to gain one unit of log likelihood, and each
-/// decade of λ must gain that much.
+/// A mean square of n errors must fall by the share 2/n to gain one unit of log likelihood.
 fn handicap(lambda: f64, smooth_lambda: f64, rows: usize) -> f64 {
     let decades = (smooth_lambda / lambda).log10().max(0.0);
-    1.0 + 2.0 * decades / rows as f64
+    1.0 + 2.0 * LIKELIHOOD_PER_DECADE * decades / rows as f64
 }
 
 /// `stride`, and then its halves, rounded up, down to 1.
