@@ -21,6 +21,8 @@ const MOST_ROWS: usize = 1500;
 /// The tenths of the rows that are fitted, from the centre out. The outermost tenth is predicted. Those
 /// between are left unused, since just past its rows a fit swings with or without a linear term.
 const FITTED_TENTHS: usize = 7;
+/// For weights of 1, a smaller λ lets those swings reach the outermost rows and hide the trend.
+const LEAST_LAMBDA: f64 = 0.1;
 /// The linear term must leave less than this share of the squared error, which halves the RMSE.
 const MOST_ERROR_LEFT: f64 = 0.25;
 
@@ -52,6 +54,8 @@ pub(super) fn is_needed(
     let inner = subset(data, &rows[..FITTED_TENTHS * tenth]);
     let outer = subset(data, &rows[rows.len() - tenth..]);
 
+    let mean_weight = f64::from(inner.weights.mean().unwrap_or(1.0));
+    let lambda = lambda.max(LEAST_LAMBDA * mean_weight);
     let error_with = |kernel: AnyKernel| {
         let ridge = common.ridge(&kernel, lambda).observer(Observer::default());
         let model = ridge.fit(&inner).ok()?;
