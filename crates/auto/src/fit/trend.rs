@@ -5,14 +5,13 @@
 use linfa::Dataset;
 use linfa::traits::Fit;
 use mercer_core::{Observer, TryPredict};
-use mercer_kernels::{AnyKernel, points};
+use mercer_kernels::{AnyKernel, Linear, Rbf, points};
 use mercer_table::Scale;
 use ndarray::{Array2, Axis, Ix2};
 
 use super::targets::{RidgeData, Targets, Training};
 use crate::basis::BasisChoice;
 use crate::job::Job;
-use crate::kernel::KernelKind;
 use crate::learner::Common;
 
 /// With fewer rows, too few are held out to tell.
@@ -29,13 +28,17 @@ const MOST_ERROR_LEFT: f64 = 0.25;
 /// Whether the job is an exact regression that says nothing of its kernel. In the columns' own units,
 /// the linear term could outweigh the other by any factor.
 pub(super) fn is_allowed(job: &Job, common: &Common, training: &Training) -> bool {
-    job.kernel.kind.is_none()
-        && job.kernel.sigma.is_none()
+    job.kernel.is_unnamed()
         && !job.learn_metric
         && job.columns.scale == Scale::Standardised
         && !job.no_intercept
         && common.basis == BasisChoice::Exact
         && matches!(training.targets, Targets::Quantities(_))
+}
+
+/// The RBF kernel plus the linear one.
+pub(super) fn rbf_with_trend(sigma: f64) -> AnyKernel {
+    (Rbf::with_sigma(sigma) + Linear::new()).into()
 }
 
 /// Whether an RBF ridge at this σ and λ predicts the outermost rows far better with a linear term.
@@ -63,8 +66,8 @@ pub(super) fn is_needed(
         let squares = (predictions - &outer.targets).pow2().sum_axis(Axis(1));
         Some(squares.dot(&outer.weights.mapv(f64::from)))
     };
-    let without = error_with(KernelKind::Rbf.kernel(sigma, 1));
-    let with = error_with(KernelKind::RbfLinear.kernel(sigma, 1));
+    let without = error_with(Rbf::with_sigma(sigma).into());
+    let with = error_with(rbf_with_trend(sigma));
     match (with, without) {
         (Some(with), Some(without)) => with < MOST_ERROR_LEFT * without,
         _ => false,

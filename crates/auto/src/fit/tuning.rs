@@ -11,7 +11,6 @@ use super::{grid, metric, trend};
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
-use crate::kernel::KernelKind;
 use crate::learner::Common;
 use crate::settings::{Hyperparameters, Settings};
 
@@ -42,7 +41,9 @@ pub(super) fn tune(
     training: &Training,
 ) -> Result<Tuned, AutoError> {
     if !job.learn_metric {
-        let settings = choose(job, common, &job.kernel.candidates(), training)?;
+        let kernels = super::learning::kernels(job, common, encoding, training)?;
+        let settings = choose(job, common, &kernels, training)?;
+        super::learning::announce_trend(job, common, encoding, &settings.kernel);
         return Ok(Tuned {
             metric: None,
             settings,
@@ -119,7 +120,7 @@ fn by_leave_one_out(
         && trend::is_allowed(job, common, training)
         && trend::is_needed(job, common, &data, sigma, trial.lambda)
     {
-        let with_trend = KernelKind::RbfLinear.kernel(sigma, 1);
+        let with_trend = trend::rbf_with_trend(sigma);
         return by_leave_one_out(job, common, &[with_trend], training);
     }
 
