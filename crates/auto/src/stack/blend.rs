@@ -67,6 +67,14 @@ impl QuantityBlend {
         [self.first_weight, 1.0 - self.first_weight]
     }
 
+    /// The same blend with all its weight on the first kind of member.
+    pub(super) fn of_first_alone(&self) -> Self {
+        Self {
+            first_weight: 1.0,
+            ..self.clone()
+        }
+    }
+
     /// A target as the members fit it.
     pub(super) fn standardised(&self, target: f64) -> f64 {
         let value = if self.fits_root {

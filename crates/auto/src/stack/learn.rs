@@ -104,10 +104,7 @@ impl StackParams<'_> {
         summary.fits_root = blend.fits_root;
         Ok(Outcome {
             recipe: fit.recipe(blend.clone(), self.seed),
-            model: StackRegressor {
-                members: fit.members,
-                blend,
-            },
+            model: StackRegressor::new(fit.members, blend),
             summary,
         })
     }
@@ -345,10 +342,11 @@ impl Recipe<QuantityBlend> {
         data: &Dataset<f64, f64, Ix1>,
         options: &Options,
     ) -> Result<StackRegressor, EstimatorError> {
-        Ok(StackRegressor {
-            members: self.members(quantity_rows(data, &self.blend, options.budget)?, options)?,
-            blend: self.blend.clone(),
-        })
+        let rows = quantity_rows(data, &self.blend, options.budget)?;
+        Ok(StackRegressor::new(
+            self.members(rows, options)?,
+            self.blend.clone(),
+        ))
     }
 }
 

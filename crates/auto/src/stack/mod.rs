@@ -11,6 +11,7 @@
 
 pub(crate) mod blend;
 mod cells;
+mod extent;
 mod kernel;
 mod landmarks;
 pub(crate) mod learn;

@@ -3,10 +3,12 @@
 use mercer_core::dataset::{check_outputs, check_records};
 use mercer_core::{Classes, Classifier, CoreError, Persist, TryPredict};
 use mercer_estimator::EstimatorError;
+use mercer_kernels::points;
 use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2, s};
 use serde::{Deserialize, Serialize};
 
 use super::blend::{ClassBlend, Outputs, QuantityBlend};
+use super::extent::Extent;
 use super::member::Member;
 
 const DAMAGED_BLEND: CoreError = CoreError::Damaged("its blend does not match its members");
@@ -59,8 +61,58 @@ impl Members {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct StackRegressor {
-    pub(super) members: Members,
-    pub(super) blend: QuantityBlend,
+    members: Members,
+    blend: QuantityBlend,
+    extent: Extent,
+}
+
+impl StackRegressor {
+    pub(super) fn new(members: Members, blend: QuantityBlend) -> Self {
+        Self {
+            extent: Extent::of(members.points.view()),
+            members,
+            blend,
+        }
+    }
+
+    fn blended(
+        &self,
+        blend: &QuantityBlend,
+        records: ArrayView2<f64>,
+    ) -> Result<Array1<f64>, EstimatorError> {
+        Ok(blend.predictions(&self.members.outputs(records, 1, blend.weights())?))
+    }
+
+    /// Moves the predictions at rows outside the data to those of the first kind of member.
+    ///
+    /// Leaving one row out only ever interpolates. So it can neither teach a kernel which of its parts
+    /// carries a trend, nor weigh the members there, while the marginal likelihood does the former.
+    fn extrapolate(
+        &self,
+        records: ArrayView2<f64>,
+        predictions: &mut Array1<f64>,
+    ) -> Result<(), EstimatorError> {
+        let remoteness: Vec<_> = records
+            .outer_iter()
+            .map(|record| self.extent.remoteness(record))
+            .collect();
+        let remote: Vec<_> = (0..records.nrows())
+            .filter(|&row| remoteness[row] > 0.0)
+            .collect();
+        if remote.is_empty() {
+            return Ok(());
+        }
+        let alone = self
+            .blended(
+                &self.blend.of_first_alone(),
+                points::select(records, &remote).view(),
+            )
+            .map_err(|error| error.map_row(|place| remote[place]))?;
+        for (&row, value) in remote.iter().zip(alone) {
+            predictions[row] += remoteness[row] * (value - predictions[row]);
+        }
+        Ok(())
+    }
 }
 
 impl TryPredict<f64, Array1<f64>> for StackRegressor {
@@ -70,11 +122,8 @@ impl TryPredict<f64, Array1<f64>> for StackRegressor {
         &self,
         records: &ArrayBase<impl Data<Elem = f64>, Ix2>,
     ) -> Result<Array1<f64>, EstimatorError> {
-        let predictions = self.blend.predictions(&self.members.outputs(
-            records.view(),
-            1,
-            self.blend.weights(),
-        )?);
+        let mut predictions = self.blended(&self.blend, records.view())?;
+        self.extrapolate(records.view(), &mut predictions)?;
         check_outputs(predictions.view().insert_axis(Axis(1)))?;
         Ok(predictions)
     }

@@ -6,7 +6,7 @@ use crate::support::{Folder, assert_close, wave};
 #[test]
 fn tunes_bootstraps_predicts_and_scores() {
     let folder = Folder::with("t.csv", wave());
-    let (printed, notes) = folder.run("fit t.csv --target y --bootstrap 200 --out m");
+    let (printed, notes) = folder.run("fit t.csv --target y --model ridge --bootstrap 200 --out m");
     assert!(printed.is_empty() && notes.contains("one-hot"), "{notes}");
 
     assert!(

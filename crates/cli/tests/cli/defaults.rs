@@ -79,7 +79,7 @@ fn two_numbers_are_classes_unless_a_regression_is_asked_for() {
         assert!(fit(&format!("--target y {options}")).contains("taken for classes"));
         assert_eq!(folder.run("predict m new.csv").0, "prediction\n0.50\n2.0\n");
     }
-    assert!(fit("--target y").contains("Brier score"));
+    assert!(fit("--target y --model ridge").contains("Brier score"));
     for options in [
         "--target y --task regress",
         "--target y --model svr",

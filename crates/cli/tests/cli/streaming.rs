@@ -64,7 +64,7 @@ fn a_learned_metric_is_saved_and_names_what_matters() {
             .1;
         (folder.numbers("score m test.csv")[0][0], notes)
     };
-    let plain = error("").0;
+    let plain = error("--model ridge").0;
     for options in [
         "--learn-metric",
         "--learn-metric --basis nystroem:100",
