@@ -220,9 +220,18 @@ fn approximate_variances_return_to_the_prior() {
     };
     let exact = deviations(Exact.into());
     assert!(exact[0] < 0.05 && exact[8] > 2_f64.sqrt());
-    for basis in [Fourier::new(40).into(), Nystroem::pivoted(40).into()] {
-        assert_close(&(deviations(basis) / &exact), &Array1::ones(9), 0.05);
-    }
+    let on_landmarks = deviations(Nystroem::pivoted(40).into());
+    assert_close(&(on_landmarks / &exact), &Array1::ones(9), 0.05);
+
+    // The variance on random features is the mean squared error of their own mean.
+    let errors = fitted(kernel, Fourier::new(40), &table).predict(&at)
+        - fitted(kernel, Exact, &table).predict(&at);
+    let expected = (exact.pow2() + errors.pow2()).sqrt();
+    assert_close(
+        &(deviations(Fourier::new(40).into()) / &expected),
+        &Array1::ones(9),
+        0.05,
+    );
 
     // Too few features to fit the data still do not make the model sure of far rows.
     for basis in [Fourier::new(4).into(), Nystroem::new(4).into()] {

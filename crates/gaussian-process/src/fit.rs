@@ -8,7 +8,9 @@ use linfa::traits::Fit;
 use mercer_core::CoreError;
 use mercer_core::dataset::check_length;
 use mercer_estimator::{EstimatorError, Intercept, TrainingRows, check_for_kernel};
+use mercer_kernel_ridge::{CholeskyFit, KernelRidge};
 use mercer_kernel_ridge::{CholeskyRidge, NormalFactor, RidgeFactor};
+use mercer_kernels::Landmarks;
 use mercer_kernels::{Basis, Budget, FittedBasis, Form, Kernel, Real};
 use mercer_random_features::Nystroem;
 use ndarray::{ArrayBase, ArrayView2, Data, Ix2, s};
@@ -17,7 +19,9 @@ use crate::error::explain_singular;
 use crate::model::GaussianProcess;
 use crate::noise::RowNoise;
 use crate::params::GaussianProcessValidParams;
-use crate::posterior::{Factor, FeatureSource, Posterior, SitePosterior, WeightPosterior};
+use crate::posterior::{
+    Factor, FeatureSource, Posterior, Reference, SitePosterior, WeightPosterior,
+};
 
 /// The sites at which a basis is compared with the kernel's monomials.
 const COMPARED_SITES: usize = 16;
@@ -79,9 +83,20 @@ where
             has_intercept: self.intercept(),
             budget: self.memory(),
         };
-        let (posterior, factor) = conditioning.posterior(fit.model.basis(), fit.factor)?;
+        let basis = fit.model.basis();
+        let mut reference = None;
+        let mut factor = fit.factor;
+        if conditioning.has_random_features(basis)? {
+            let on_landmarks = conditioning.on_landmarks(basis.size())?;
+            if let RidgeFactor::Normal(_) = factor {
+                factor = on_landmarks.factor;
+            }
+            reference = Some(on_landmarks.model.into_function());
+        }
+        let (posterior, factor) = conditioning.posterior(basis, reference.as_ref(), factor)?;
         Ok(GaussianProcess {
             mean: fit.model,
+            reference,
             kernel,
             noise: self.noise(),
             amplitudes,
@@ -129,6 +144,8 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> GaussianProcessValidParams<F
     }
 }
 
+type LandmarkFit<F, K> = CholeskyFit<F, KernelRidge<F, K, Nystroem, Ix2>>;
+
 /// The step from a ridge fit to the posterior covariance.
 struct Conditioning<'a, F: Real, K> {
     kernel: &'a K,
@@ -139,11 +156,12 @@ struct Conditioning<'a, F: Real, K> {
 }
 
 impl<F: Real, K: Kernel<F> + Clone> Conditioning<'_, F, K> {
-    /// The posterior and its factor, which is that of the ridge fit wherever that gives a sound
-    /// variance.
+    /// The posterior and its factor. `factor` is that of the `reference` if there is one, and otherwise
+    /// that of the fit on `basis`.
     fn posterior(
         &self,
         basis: &dyn FittedBasis<F>,
+        reference: Option<&Reference<F, K>>,
         factor: RidgeFactor<F>,
     ) -> Result<(Posterior<F, K>, Factor<F>), EstimatorError> {
         match factor {
@@ -158,15 +176,15 @@ impl<F: Real, K: Kernel<F> + Clone> Conditioning<'_, F, K> {
                 let factor = posterior.factorise(self.kernel, self.budget)?;
                 Ok((posterior, factor))
             }
-            RidgeFactor::Normal(normal) if has_landmarks(basis)? => {
-                Ok(self.on_features(FeatureSource::BasisLandmarks, normal))
-            }
-            RidgeFactor::Normal(normal) if self.has_monomials(basis)? => {
-                Ok(self.on_features(FeatureSource::Monomials, normal))
-            }
-            RidgeFactor::Normal(starved) => {
-                drop(starved);
-                self.on_new_landmarks(basis.size())
+            RidgeFactor::Normal(normal) => {
+                let source = match reference {
+                    Some(reference) => {
+                        FeatureSource::OtherLandmarks(Landmarks::clone(&reference.basis))
+                    }
+                    None if has_landmarks(basis)? => FeatureSource::BasisLandmarks,
+                    None => FeatureSource::Monomials,
+                };
+                Ok(self.on_features(source, normal))
             }
         }
     }
@@ -200,16 +218,16 @@ impl<F: Real, K: Kernel<F> + Clone> Conditioning<'_, F, K> {
         )
     }
 
-    fn on_new_landmarks(
-        &self,
-        count: usize,
-    ) -> Result<(Posterior<F, K>, Factor<F>), EstimatorError> {
+    /// Whether `basis` has features that are neither landmarks nor the kernel's own monomials.
+    fn has_random_features(&self, basis: &dyn FittedBasis<F>) -> Result<bool, EstimatorError> {
+        let is_primal = matches!(basis.form()?, Form::Primal(_));
+        Ok(is_primal && !has_landmarks(basis)? && !self.has_monomials(basis)?)
+    }
+
+    /// The same fit on up to so many pivoted landmarks.
+    fn on_landmarks(&self, count: usize) -> Result<LandmarkFit<F, K>, EstimatorError> {
         let landmarks = Nystroem::pivoted(count).fit(self.kernel, self.sites(), self.budget)?;
-        let normal = self
-            .ridge
-            .factorise(&landmarks.features()?)
-            .map_err(explain_singular)?;
-        Ok(self.on_features(FeatureSource::OtherLandmarks(landmarks), normal))
+        self.ridge.fit(landmarks).map_err(explain_singular)
     }
 
     /// Whether the functions of `basis` are the kernel's monomials.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use linfa::dataset::TargetDim;
 use mercer_core::{CoreError, Persist, TryPredict};
-use mercer_estimator::EstimatorError;
+use mercer_estimator::{EstimatorError, validate_function};
 use mercer_kernel_ridge::KernelRidge;
 use mercer_kernels::{Basis, Budget, Exact, FittedBasis, Kernel, Real, points};
 use ndarray::{Array, ArrayBase, ArrayView2, Data, Ix1, Ix2};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{is_positive_and_finite, require_sound};
 use crate::params::GaussianProcessParams;
-use crate::posterior::{Factor, Posterior};
+use crate::posterior::{Factor, Posterior, Reference};
 use crate::projection::Projector;
 
 /// A fitted Gaussian process regression. `predict` gives its posterior mean.
@@ -33,6 +33,10 @@ use crate::projection::Projector;
 ))]
 pub struct GaussianProcess<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
     pub(crate) mean: KernelRidge<F, K, B, I>,
+    /// A closer estimate of the exact posterior mean, on landmarks, where `mean` is on features that
+    /// only approximate the kernel on average. How far the two differ counts in the variance.
+    #[serde(default = "Option::default")]
+    pub(crate) reference: Option<Reference<F, K>>,
     pub(crate) kernel: K,
     pub(crate) noise: f64,
     pub(crate) amplitudes: Vec<f64>,
@@ -145,6 +149,13 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
             is_in_range,
             "its noise, an amplitude or a likelihood is out of range",
         )?;
+        if let Some(reference) = &self.reference {
+            validate_function(reference, targets)?;
+            require_sound(
+                reference.basis.columns() == basis.columns(),
+                "its landmarks are not valid",
+            )?;
+        }
         self.posterior.check(&self.kernel, basis)
     }
 }
@@ -180,6 +191,7 @@ impl<F: Real, K: Clone, B: Basis<F, K>, I> Clone for GaussianProcess<F, K, B, I>
     fn clone(&self) -> Self {
         Self {
             mean: self.mean.clone(),
+            reference: self.reference.clone(),
             kernel: self.kernel.clone(),
             noise: self.noise,
             amplitudes: self.amplitudes.clone(),

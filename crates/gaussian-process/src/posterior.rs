@@ -4,8 +4,8 @@ use mercer_core::CoreError;
 use mercer_estimator::EstimatorError;
 use mercer_kernel_ridge::NormalFactor;
 use mercer_kernels::{
-    Budget, Cholesky, Features, FittedBasis, Form, GramOperator, Kernel, Landmarks, Real,
-    RecomputedGram, Tiled, points, unwatched,
+    Budget, Cholesky, Combination, Features, FittedBasis, Form, GramOperator, Kernel, Landmarks,
+    Real, RecomputedGram, Tiled, points, unwatched,
 };
 use ndarray::{Array1, Array2, Axis, s};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{explain_singular, is_positive_and_finite, require_sound};
 
 const NOT_FEATURES: CoreError = CoreError::Damaged("its basis does not give features");
+
+/// A fit on landmarks, against which the error of a fit on random features is measured.
+pub(crate) type Reference<F, K> = Combination<F, Landmarks<F, K>>;
 
 /// All that the posterior covariance depends on, besides the kernel and the basis.
 #[derive(Serialize, Deserialize)]

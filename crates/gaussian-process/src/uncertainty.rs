@@ -5,7 +5,7 @@ use mercer_core::{CoreError, TryPredict};
 use mercer_estimator::{EstimatorError, as_columns};
 use mercer_kernels::{Basis, Budget, Kernel, Real};
 use mercer_linalg::{Eigen, product};
-use ndarray::{Array, Array1, Array2, ArrayBase, ArrayView2, Data, Dimension, Ix1, Ix2};
+use ndarray::{Array, Array2, ArrayBase, ArrayView2, Axis, Data, Dimension, Ix1, Ix2, aview1};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -50,7 +50,7 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
     ) -> Result<Array<F, I>, EstimatorError> {
         let variances = self.unit_variances(records.view(), quantity)?;
         self.tabulate(records.nrows(), |row, target| {
-            variances[row] * self.amplitudes[target] * self.amplitudes[target]
+            variances[[row, target]] * self.amplitudes[target] * self.amplitudes[target]
         })
     }
 
@@ -62,7 +62,7 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
     ) -> Result<Array<F, I>, EstimatorError> {
         let deviations = self.unit_variances(records.view(), quantity)?.sqrt();
         self.tabulate(records.nrows(), |row, target| {
-            deviations[row] * self.amplitudes[target]
+            deviations[[row, target]] * self.amplitudes[target]
         })
     }
 
@@ -84,7 +84,8 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
         let means = as_columns(estimate.view());
         let curve = |multiple: f64| {
             self.tabulate(records.nrows(), |row, target| {
-                means[[row, target]].widen() + multiple * deviations[row] * self.amplitudes[target]
+                means[[row, target]].widen()
+                    + multiple * deviations[[row, target]] * self.amplitudes[target]
             })
         };
         Ok(CredibleBand {
@@ -102,6 +103,7 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
         quantity: Quantity,
     ) -> Result<Array<F, I::Larger>, EstimatorError> {
         let covariance = self.unit_covariance(records.view(), quantity)?;
+        let errors = self.unit_errors(records.view())?;
         let rows = records.nrows();
         let targets = self.amplitudes.len();
 
@@ -109,7 +111,10 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
         for ((pair, target), entry) in scaled.indexed_iter_mut() {
             let row = pair / rows;
             let amplitude = self.amplitudes[target];
-            *entry = narrow(covariance[[row, pair % rows]] * amplitude * amplitude, row)?;
+            let other = pair % rows;
+            let unit_entry =
+                covariance[[row, other]] + errors[[row, target]] * errors[[other, target]];
+            *entry = narrow(unit_entry * amplitude * amplitude, row)?;
         }
         Ok(reshape(scaled, &[rows, rows, targets])?)
     }
@@ -127,6 +132,7 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
     ) -> Result<Array<F, I::Larger>, EstimatorError> {
         let covariance = self.unit_covariance(records.view(), quantity)?;
         let root = square_root(covariance, self.budget)?;
+        let feature_errors = self.unit_errors(records.view())?;
         let estimate = self.try_predict(records)?;
         let means = as_columns(estimate.view());
         let (rows, targets) = means.dim();
@@ -141,7 +147,16 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
             for (target, amplitude) in self.amplitudes.iter().enumerate() {
                 let mut normals = self.budget.zeros::<f64>(batch, rows)?;
                 normals.mapv_inplace(|_| generator.sample(StandardNormal));
-                for ((draw, row), error) in product(normals.view(), root.t()).indexed_iter() {
+                let mut errors = product(normals.view(), root.t());
+                if self.reference.is_some() {
+                    for mut draw in errors.rows_mut() {
+                        draw.scaled_add(
+                            generator.sample(StandardNormal),
+                            &feature_errors.column(target),
+                        );
+                    }
+                }
+                for ((draw, row), error) in errors.indexed_iter() {
                     let value = means[[row, target]].widen() + error * amplitude;
                     samples[[first + draw, row * targets + target]] = narrow(value, row)?;
                 }
@@ -155,9 +170,19 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
         &self,
         records: ArrayView2<F>,
         quantity: Quantity,
-    ) -> Result<Array1<f64>, EstimatorError> {
-        let variances = self.projector(records)?.variances(records)?;
-        Ok(variances + self.noise_in(quantity))
+    ) -> Result<Array2<f64>, EstimatorError> {
+        let variances = self.projector(records)?.variances(records)? + self.noise_in(quantity);
+        Ok(self.unit_errors(records)?.pow2() + variances.insert_axis(Axis(1)))
+    }
+
+    /// How far random features put the mean from where landmarks do, in each target's amplitude. It
+    /// is 0 on any other basis.
+    fn unit_errors(&self, records: ArrayView2<F>) -> Result<Array2<f64>, EstimatorError> {
+        let Some(reference) = &self.reference else {
+            return Ok(Array2::zeros((records.nrows(), self.amplitudes.len())));
+        };
+        let errors = reference.evaluate(records)? - as_columns(self.try_predict(&records)?.view());
+        Ok(errors.mapv(F::widen) / aview1(&self.amplitudes))
     }
 
     /// The covariance for an amplitude of 1.

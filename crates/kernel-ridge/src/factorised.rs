@@ -118,12 +118,6 @@ impl<'a, F: Real> CholeskyRidge<'a, F> {
             misfits: fit.misfits * &system.scale,
         })
     }
-
-    /// Factorises the normal equations of other `features`, without solving them.
-    pub fn factorise(&self, features: &Features<F>) -> Result<NormalFactor, EstimatorError> {
-        let system = System::new(&self.training, &self.settings);
-        factorise_normal(&system, features, &self.settings)
-    }
 }
 
 fn solve_dual<F: Real>(

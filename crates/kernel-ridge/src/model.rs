@@ -79,6 +79,12 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
         &self.function.basis
     }
 
+    /// The fitted function alone.
+    #[doc(hidden)]
+    pub fn into_function(self) -> Combination<F, B::Fitted> {
+        self.function
+    }
+
     /// Which solver gave the fit, and in how many iterations. It is `None` for a loaded model and
     /// for the members of a bootstrap.
     pub fn solved(&self) -> Option<Solved> {
