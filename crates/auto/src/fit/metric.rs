@@ -28,39 +28,54 @@ pub(super) fn learn(
     };
     let given_lambda = job.lambda.filter(|_| job.model() == ModelKind::Ridge);
 
-    let mut best: Option<(LearnedMetric, AnyKernel)> = None;
+    let learn_under = |kernel: &AnyKernel| {
+        let mut tuner = common
+            .ridge(kernel, given_lambda.unwrap_or(1.0))
+            .tuned()
+            .seed(job.seed);
+        if job.kernel.sigma.is_some() {
+            tuner = tuner.keep_sigma();
+        }
+        if given_lambda.is_some() {
+            tuner = tuner.keep_lambda();
+        }
+        LearnedMetric::params(tuner)
+    };
+
+    let mut candidates = Vec::new();
     for family in families {
         let options = KernelOptions {
             kind: Some(family),
             ..job.kernel.clone()
         };
-        for kernel in options.candidates() {
-            let mut tuner = common
-                .ridge(&kernel, given_lambda.unwrap_or(1.0))
-                .tuned()
-                .seed(job.seed);
-            if job.kernel.sigma.is_some() {
-                tuner = tuner.keep_sigma();
-            }
-            if given_lambda.is_some() {
-                tuner = tuner.keep_lambda();
-            }
-            let metric = LearnedMetric::params(tuner).fit(&data.dataset)?;
-            observer.emit(AutoEvent::MetricLearned {
-                kernel: family,
-                before: metric.errors()[0].sqrt() * data.unit,
-                after: least_error(&metric).sqrt() * data.unit,
-                rounds: metric.errors().len() - 1,
-            });
-            if best
-                .as_ref()
-                .is_none_or(|(other, _)| least_error(&metric) < least_error(other))
-            {
-                best = Some((metric, kernel));
+        candidates.extend(
+            options
+                .candidates()
+                .into_iter()
+                .map(|kernel| (family, kernel)),
+        );
+    }
+    // The rounds are dear, so they are only for the kernel that does best without them.
+    let mut winner = 0;
+    if candidates.len() > 1 {
+        let mut least = f64::INFINITY;
+        for (place, (_, kernel)) in candidates.iter().enumerate() {
+            let error = least_error(&learn_under(kernel).rounds(0).fit(&data.dataset)?);
+            if error < least {
+                least = error;
+                winner = place;
             }
         }
     }
-    let (metric, kernel) = best.expect("there is at least one kernel");
+
+    let (family, kernel) = candidates.swap_remove(winner);
+    let metric = learn_under(&kernel).fit(&data.dataset)?;
+    observer.emit(AutoEvent::MetricLearned {
+        kernel: family,
+        before: metric.errors()[0].sqrt() * data.unit,
+        after: least_error(&metric).sqrt() * data.unit,
+        rounds: metric.errors().len() - 1,
+    });
     observer.emit(AutoEvent::Importances(importances(&metric, encoding)));
     Ok((metric, kernel))
 }
