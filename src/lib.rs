@@ -87,6 +87,8 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/auto.md")]
     mod auto {}
+    #[doc = include_str!("../docs/default-fit.md")]
+    mod default_fit {}
     #[doc = include_str!("../docs/tables.md")]
     mod tables {}
     #[doc = include_str!("../docs/model-format.md")]

@@ -10,7 +10,7 @@ use crate::stack::summary::Summary;
 /// Something that a job chose or found. Listen with `Observer::on`.
 ///
 /// ```
-/// use mercer_auto::{Auto, AutoEvent};
+/// use mercer_auto::{Auto, AutoEvent, ModelKind};
 /// use mercer_core::Observer;
 ///
 /// let observer = Observer::default().on(|event: &AutoEvent| {
@@ -18,7 +18,7 @@ use crate::stack::summary::Summary;
 ///         println!("{settings:?} gave {error:?}");
 ///     }
 /// });
-/// let auto = Auto::target("price").observer(observer);
+/// let auto = Auto::target("price").model(ModelKind::Ridge).observer(observer);
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub enum AutoEvent {

@@ -32,9 +32,11 @@ pub(crate) struct Lbfgs {
     secants: VecDeque<Secant>,
 }
 
+/// A function with its gradient, which gives `None` where it is undefined.
+type Function<'a> = dyn Fn(&Array1<f64>) -> Result<Option<Measure>, EstimatorError> + 'a;
+
 pub(crate) struct Descent<'a> {
-    /// The function with its gradient, or `None` where it is undefined.
-    pub(crate) measure: &'a dyn Fn(&Array1<f64>) -> Result<Option<Measure>, EstimatorError>,
+    pub(crate) measure: &'a Function<'a>,
     pub(crate) project: &'a dyn Fn(&mut Array1<f64>),
     /// The search ends when a step would gain less than this.
     pub(crate) tolerance: f64,

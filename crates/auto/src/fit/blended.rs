@@ -15,7 +15,8 @@ use crate::learner::Common;
 use crate::model::any::{AnyClassifier, AnyRegressor};
 use crate::model::estimator::Estimator;
 use crate::stack::blend::QuantityBlend;
-use crate::stack::learn::{LabelledBlend, Recipe, StackParams};
+use crate::stack::learn::StackParams;
+use crate::stack::recipe::{LabelledBlend, Recipe};
 use crate::team::Alone;
 
 /// The bytes that a fit holds for each cell of the records: they, two copies in `f32`, and the

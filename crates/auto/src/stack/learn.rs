@@ -2,11 +2,11 @@
 
 use linfa::Dataset;
 use linfa::traits::Fit;
-use mercer_core::{ClassWeights, Classes, Coding, Labelled};
+use mercer_core::{ClassWeights, Classes, Coding};
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernel_learning::{Objective, TargetUnits};
-use mercer_kernels::{Budget, points};
-use ndarray::{Array1, Array2, ArrayView2, Axis, Ix1};
+use mercer_kernels::points;
+use ndarray::{Array1, Array2, Axis, Ix1};
 use rayon::prelude::*;
 
 use super::blend::{ClassBlend, Link, Outputs, QuantityBlend};
@@ -14,6 +14,7 @@ use super::kernel::{Template, parts, variance_over};
 use super::member::Learned;
 use super::model::{Members, StackClassifier, StackRegressor};
 use super::plan::{Information, Plan};
+use super::recipe::{LabelledBlend, Recipe};
 use super::rows::Rows;
 use super::summary::{EstimatedError, MemberSummary, Summary};
 
@@ -44,23 +45,6 @@ pub(crate) struct Outcome<M, B> {
     pub(crate) summary: Summary,
 }
 
-/// Everything that was learned but the coefficients. A bootstrap fits it to each resample.
-#[derive(Debug, Clone)]
-pub(crate) struct Recipe<B> {
-    pairs: Vec<[Learned; 2]>,
-    blend: B,
-    plan: Plan,
-    seed: u64,
-}
-
-/// The blend of a classifier, with its labels and their weights.
-#[derive(Debug, Clone)]
-pub(crate) struct LabelledBlend {
-    blend: ClassBlend,
-    classes: Classes<String>,
-    class_weights: ClassWeights<String>,
-}
-
 /// The members, before they are weighed.
 struct Unweighed {
     learned: Vec<[Learned; 2]>,
@@ -83,7 +67,7 @@ impl StackParams<'_> {
             .map(|row| data.weight_for(row).into())
             .collect();
         let mut blend = QuantityBlend::new(&data.targets.to_vec(), &row_weights);
-        let rows = quantity_rows(data, &blend, self.options.budget)?;
+        let rows = Rows::of_quantities(data, &blend, self.options.budget)?;
         let fit = self.members(
             &rows,
             [Objective::MarginalLikelihood, Objective::LeaveOneOut],
@@ -120,7 +104,7 @@ impl StackParams<'_> {
             totals[class] += weight;
         }
         let mut blend = ClassBlend::new(&totals / totals.sum());
-        let rows = class_rows(data.records.view(), &labelled, &blend, self.options.budget)?;
+        let rows = Rows::of_classes(data.records.view(), &labelled, &blend, self.options.budget)?;
         let uses_probit = blend.class_count() <= MOST_PROBIT_CLASSES;
         let first = if uses_probit {
             Objective::Probit
@@ -314,97 +298,4 @@ impl Unweighed {
             held_out_rows: self.held_out.len(),
         }
     }
-}
-
-impl<B> Recipe<B> {
-    fn members(&self, rows: Rows, options: &Options) -> Result<Members, EstimatorError> {
-        let mut pairs = Vec::new();
-        for [first, second] in &self.pairs {
-            pairs.push([
-                first
-                    .fit(&rows, &[], &self.plan, self.seed, options)?
-                    .member,
-                second
-                    .fit(&rows, &[], &self.plan, self.seed.wrapping_add(1), options)?
-                    .member,
-            ]);
-        }
-        Ok(Members {
-            points: rows.points,
-            pairs,
-        })
-    }
-}
-
-impl Recipe<QuantityBlend> {
-    pub(crate) fn refit(
-        &self,
-        data: &Dataset<f64, f64, Ix1>,
-        options: &Options,
-    ) -> Result<StackRegressor, EstimatorError> {
-        let rows = quantity_rows(data, &self.blend, options.budget)?;
-        Ok(StackRegressor::new(
-            self.members(rows, options)?,
-            self.blend.clone(),
-        ))
-    }
-}
-
-impl Recipe<LabelledBlend> {
-    pub(crate) fn refit(
-        &self,
-        data: &Dataset<f64, String, Ix1>,
-        options: &Options,
-    ) -> Result<StackClassifier, EstimatorError> {
-        let LabelledBlend {
-            blend,
-            classes,
-            class_weights,
-        } = &self.blend;
-        let labelled = classes.number(data, class_weights)?;
-        Ok(StackClassifier {
-            members: self.members(
-                class_rows(data.records.view(), &labelled, blend, options.budget)?,
-                options,
-            )?,
-            blend: blend.clone(),
-            classes: classes.clone(),
-        })
-    }
-}
-
-fn quantity_rows(
-    data: &Dataset<f64, f64, Ix1>,
-    blend: &QuantityBlend,
-    budget: Budget,
-) -> Result<Rows, EstimatorError> {
-    let targets = data
-        .targets
-        .mapv(|target| blend.standardised(target) as f32)
-        .insert_axis(Axis(1));
-    Rows::new(
-        data.records.view(),
-        targets.view(),
-        data.weights.view(),
-        budget,
-    )
-}
-
-/// The rows with an indicator for each of the blend's outputs. A row of no class has no weight.
-fn class_rows(
-    records: ArrayView2<f64>,
-    labelled: &Labelled,
-    blend: &ClassBlend,
-    budget: Budget,
-) -> Result<Rows, EstimatorError> {
-    let first_class = blend.class_count() - blend.output_count();
-    let mut indicators = budget.zeros(records.nrows(), blend.output_count())?;
-    let mut weights = Array1::zeros(records.nrows());
-    for (place, &row) in labelled.rows.iter().enumerate() {
-        weights[row] = labelled.weights[place] as f32;
-        if let Some(output) = labelled.classes[place].checked_sub(first_class) {
-            indicators[[row, output]] = 1.0;
-        }
-    }
-    Rows::new(records, indicators.view(), weights.view(), budget)
 }

@@ -45,6 +45,9 @@ pub(super) struct Member {
     landmarks: Vec<usize>,
     partition: Partition,
     cells: Vec<FittedCell>,
+    /// Whether its cells keep their centres ready between predictions, which takes several times the
+    /// memory of the rows.
+    keeps_centres: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -295,7 +298,16 @@ impl Member {
             cells: cells.iter().map(blank_cell).collect(),
             landmarks,
             partition,
+            keeps_centres: cells.len() <= MOST_CELLS_KEPT_READY,
         })
+    }
+
+    /// The member as one of many replicates, which are too many to keep their centres ready.
+    pub(super) fn into_replicate(self) -> Self {
+        Self {
+            keeps_centres: false,
+            ..self
+        }
     }
 
     pub(super) fn cell_count(&self) -> usize {
@@ -360,7 +372,7 @@ impl Member {
         self.kernel_check()?;
         let centres = points::select(points, &sites).mapv(f64::from);
         let basis = Exact.fit(&self.kernel, centres.view(), Budget::default())?;
-        if self.cells.len() > MOST_CELLS_KEPT_READY {
+        if !self.keeps_centres {
             return basis.combine(records, coefficients.view());
         }
         cell.basis

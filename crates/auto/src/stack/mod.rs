@@ -19,5 +19,6 @@ mod member;
 pub(crate) mod model;
 mod partition;
 pub(crate) mod plan;
+pub(crate) mod recipe;
 mod rows;
 pub(crate) mod summary;

@@ -111,7 +111,8 @@ impl Partition {
                 if split.direction.len() != point.len() {
                     return Err(CoreError::Damaged("its cells do not match its kernel"));
                 }
-                let cells_below = (splits.len() + 1) / 2;
+                let cells = splits.len() + 1;
+                let cells_below = cells / 2;
                 let (below, above) = rest.split_at(cells_below - 1);
                 if split.direction.dot(&point) < split.threshold {
                     splits = below;

@@ -1,10 +1,13 @@
 //! The training rows as the members take them: in `f32`, and merged by their records.
 
 use linfa::dataset::{Dataset, DatasetBase};
+use mercer_core::Labelled;
 use mercer_core::dataset::check_records;
 use mercer_estimator::{EstimatorError, TrainingRows};
 use mercer_kernels::{Budget, points};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Ix2};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Ix1, Ix2};
+
+use super::blend::{ClassBlend, QuantityBlend};
 
 /// The distinct records, which are called sites, with the rows at each.
 pub(super) struct Rows {
@@ -24,7 +27,44 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub(super) fn new(
+    /// The rows of a regression, with their targets as the members fit them.
+    pub(super) fn of_quantities(
+        data: &Dataset<f64, f64, Ix1>,
+        blend: &QuantityBlend,
+        budget: Budget,
+    ) -> Result<Self, EstimatorError> {
+        let targets = data
+            .targets
+            .mapv(|target| blend.standardised(target) as f32)
+            .insert_axis(Axis(1));
+        Self::new(
+            data.records.view(),
+            targets.view(),
+            data.weights.view(),
+            budget,
+        )
+    }
+
+    /// The rows with an indicator for each of the blend's outputs. A row of no class has no weight.
+    pub(super) fn of_classes(
+        records: ArrayView2<f64>,
+        labelled: &Labelled,
+        blend: &ClassBlend,
+        budget: Budget,
+    ) -> Result<Self, EstimatorError> {
+        let first_class = blend.class_count() - blend.output_count();
+        let mut indicators = budget.zeros(records.nrows(), blend.output_count())?;
+        let mut weights = Array1::zeros(records.nrows());
+        for (place, &row) in labelled.rows.iter().enumerate() {
+            weights[row] = labelled.weights[place] as f32;
+            if let Some(output) = labelled.classes[place].checked_sub(first_class) {
+                indicators[[row, output]] = 1.0;
+            }
+        }
+        Self::new(records, indicators.view(), weights.view(), budget)
+    }
+
+    fn new(
         records: ArrayView2<f64>,
         targets: ArrayView2<f32>,
         weights: ArrayView1<f32>,

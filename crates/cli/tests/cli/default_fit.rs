@@ -246,7 +246,7 @@ fn weights_count_and_their_unit_does_not() {
     let fit_with = |unit: f64| {
         let line = |row: usize| {
             let x = uniform(row, 0);
-            let (offset, weight) = if row % 2 == 0 {
+            let (offset, weight) = if row.is_multiple_of(2) {
                 (0.0, 1.0)
             } else {
                 (5.0, 1e-4)

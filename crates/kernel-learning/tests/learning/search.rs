@@ -336,3 +336,28 @@ fn bad_input_is_refused_and_constants_do_no_harm() {
     flat.records.column_mut(1).fill(3.0);
     params.fit(&flat).unwrap().validate().unwrap();
 }
+
+#[test]
+fn the_probit_objective_finds_the_latent_function_behind_some_labels() {
+    let truth = 4.0 * Rbf::default().with_length_scales([0.4, 1e3]);
+    // Noise of variance 1 on the latent function is what makes the link a probit.
+    let labels = drawn_from(&truth, 1.0, uniform(900, 2, 1), 3)
+        .map_targets(|&latent| f64::from(latent > 0.0));
+    let params = LearnedKernel::params(1.0 * Rbf::default().with_length_scales([1.0, 1.0]))
+        .objective(Objective::Probit);
+    let found = values(
+        &params
+            .clone()
+            .batch_rows(288)
+            .steps(100)
+            .fit(&labels)
+            .unwrap(),
+    );
+    assert!(
+        (0.2..0.8).contains(&found[1]) && found[2] > 5.0 * found[1],
+        "{found:?}"
+    );
+
+    assert_refused(params.fit(&wave(20, 2, 0.1, 1)), "from 0 to 1");
+    assert_refused(params.evaluate(&labels), "no value");
+}

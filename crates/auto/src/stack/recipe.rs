@@ -1,0 +1,88 @@
+//! Fits kernels and a blend that were learned before to other rows.
+
+use linfa::Dataset;
+use mercer_core::{ClassWeights, Classes};
+use mercer_estimator::{EstimatorError, Options};
+use ndarray::Ix1;
+
+use super::blend::{ClassBlend, QuantityBlend};
+use super::member::Learned;
+use super::model::{Members, StackClassifier, StackRegressor};
+use super::plan::Plan;
+use super::rows::Rows;
+
+/// Everything that was learned but the coefficients. A bootstrap fits it to each resample.
+#[derive(Debug, Clone)]
+pub(crate) struct Recipe<B> {
+    pub(super) pairs: Vec<[Learned; 2]>,
+    pub(super) blend: B,
+    pub(super) plan: Plan,
+    pub(super) seed: u64,
+}
+
+/// The blend of a classifier, with its labels and their weights.
+#[derive(Debug, Clone)]
+pub(crate) struct LabelledBlend {
+    pub(super) blend: ClassBlend,
+    pub(super) classes: Classes<String>,
+    pub(super) class_weights: ClassWeights<String>,
+}
+
+impl<B> Recipe<B> {
+    fn members(&self, rows: Rows, options: &Options) -> Result<Members, EstimatorError> {
+        let mut pairs = Vec::new();
+        for [first, second] in &self.pairs {
+            pairs.push([
+                first
+                    .fit(&rows, &[], &self.plan, self.seed, options)?
+                    .member
+                    .into_replicate(),
+                second
+                    .fit(&rows, &[], &self.plan, self.seed.wrapping_add(1), options)?
+                    .member
+                    .into_replicate(),
+            ]);
+        }
+        Ok(Members {
+            points: rows.points,
+            pairs,
+        })
+    }
+}
+
+impl Recipe<QuantityBlend> {
+    pub(crate) fn refit(
+        &self,
+        data: &Dataset<f64, f64, Ix1>,
+        options: &Options,
+    ) -> Result<StackRegressor, EstimatorError> {
+        let rows = Rows::of_quantities(data, &self.blend, options.budget)?;
+        Ok(StackRegressor::new(
+            self.members(rows, options)?,
+            self.blend.clone(),
+        ))
+    }
+}
+
+impl Recipe<LabelledBlend> {
+    pub(crate) fn refit(
+        &self,
+        data: &Dataset<f64, String, Ix1>,
+        options: &Options,
+    ) -> Result<StackClassifier, EstimatorError> {
+        let LabelledBlend {
+            blend,
+            classes,
+            class_weights,
+        } = &self.blend;
+        let labelled = classes.number(data, class_weights)?;
+        Ok(StackClassifier {
+            members: self.members(
+                Rows::of_classes(data.records.view(), &labelled, blend, options.budget)?,
+                options,
+            )?,
+            blend: blend.clone(),
+            classes: classes.clone(),
+        })
+    }
+}
