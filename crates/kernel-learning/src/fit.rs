@@ -20,7 +20,7 @@ use crate::params::{KernelLearningParams, KernelLearningValidParams, Start};
 use crate::problem::{Problem, with_values};
 use crate::sites::Sites;
 use crate::space::{Ruled, Space};
-use crate::start::{height, scan, suited_values, total};
+use crate::start::{height, match_variance, scan, suited_values, total};
 
 /// The sites on which starting values are measured and compared.
 const SCAN_SITES: usize = 384;
@@ -103,6 +103,23 @@ where
 }
 
 impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
+    /// Whether the rules keep λ at its given value.
+    #[doc(hidden)]
+    pub fn fixes_lambda(&self) -> Result<bool, EstimatorError> {
+        Ok(self
+            .ruled()?
+            .parameters
+            .last()
+            .is_some_and(|lambda| lambda.is_fixed))
+    }
+
+    /// The kernel's parameters and then λ, with the rules applied.
+    fn ruled(&self) -> Result<Ruled, EstimatorError> {
+        let mut parameters = parameters_of(self.kernel());
+        parameters.push(Parameter::positive("lambda", Role::Shape, self.lambda()));
+        Ruled::new(parameters, &self.rules)
+    }
+
     fn criterion<'a>(
         &self,
         dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
@@ -132,7 +149,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
         let mut batches = Batches::new(sites.points(), self.seed());
 
         let mut point = problem.space.variables_for(&suited);
-        if sites.are_flat() {
+        if sites.varied_targets == 0 {
             return Ok(learned_at(&problem, &point, 1.0));
         }
         let mut starts = vec![point.clone()];
@@ -205,9 +222,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
         size: usize,
     ) -> Result<(Problem<'a, F, K>, Vec<f64>), EstimatorError> {
         let sites = &criterion.sites;
-        let mut parameters = parameters_of(self.kernel());
-        parameters.push(Parameter::positive("lambda", Role::Shape, self.lambda()));
-        let mut ruled = Ruled::new(parameters, &self.rules)?;
+        let mut ruled = self.ruled()?;
 
         let sample = points::select(
             sites.points(),
@@ -226,6 +241,17 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
                 .map(|parameter| parameter.value)
                 .collect(),
         };
+
+        if self.start() == Start::FromData && self.amplitude().is_some() {
+            let variance = sites.means.pow2().mean().unwrap_or(1.0);
+            match_variance(
+                self.kernel(),
+                &ruled.parameters,
+                &mut values,
+                sample.view(),
+                variance,
+            );
+        }
 
         // Below this λ the loss is mostly rounding.
         let resolution = MIN_RELATIVE_LAMBDA.max(16.0 * F::epsilon().widen());

@@ -130,7 +130,7 @@ impl<F, K> KernelLearningParams<F, K> {
         self.rule(which, Rule::Free)
     }
 
-    /// Keeps these parameters within bounds, which are in their own units.
+    /// Keeps these parameters within bounds, which are in their own units. A fixed one stays as it is.
     pub fn bound(self, which: impl Into<Which>, bounds: RangeInclusive<f64>) -> Self {
         self.rule(which, Rule::Bound(bounds))
     }

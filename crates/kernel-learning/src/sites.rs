@@ -18,6 +18,8 @@ pub(crate) struct Sites<'a, F: Real> {
     pub(crate) mean_weight: f64,
     /// The mean targets of each site.
     pub(crate) means: Array2<f64>,
+    /// The number of targets that are not constant. A constant one says nothing of the kernel.
+    pub(crate) varied_targets: usize,
     /// What each target was divided by.
     pub(crate) units: Array1<f64>,
     /// The rows of each site that has several observations. Copies of one row are one observation.
@@ -52,8 +54,9 @@ impl<'a, F: Real> Sites<'a, F> {
             standardise(&mut values, ndarray::aview1(&rows.weights), params)?
         };
 
-        let weights = rows.site_weights();
-        let are_copies = rows.copied_sites(targets);
+        let mut weights = rows.site_weights();
+        let are_few_copies = rows.copied_sites(targets);
+        let are_copies = copied_sites(&rows, targets, &are_few_copies);
         let mut means = Array2::zeros((count, values.ncols()));
         let mut repeated_rows = vec![Vec::new(); count];
         for (row, &site) in rows.sites.iter().enumerate() {
@@ -64,11 +67,25 @@ impl<'a, F: Real> Sites<'a, F> {
                 repeated_rows[site].push(row);
             }
         }
+        // Many copies are no more precise than one of them.
+        for (row, &site) in rows.sites.iter().enumerate() {
+            if are_copies[site] && !are_few_copies[site] {
+                weights[site] = rows.weights[row];
+            }
+        }
         for (mut row, &site) in values.rows_mut().into_iter().zip(&rows.sites) {
             row -= &means.row(site);
         }
         let observations: usize = repeated_rows.iter().map(|rows| rows.len().max(1)).sum();
+        let varies = |target: usize| {
+            means
+                .column(target)
+                .iter()
+                .chain(values.column(target))
+                .any(|&value| value != 0.0)
+        };
         Ok(Self {
+            varied_targets: (0..units.len()).filter(|&target| varies(target)).count(),
             intercept: Intercept::free_if(params.intercept()),
             mean_weight: weights.sum() / observations as f64,
             zeros: Array1::zeros(units.len()),
@@ -89,14 +106,6 @@ impl<'a, F: Real> Sites<'a, F> {
         self.rows.points.view()
     }
 
-    /// Whether there is nothing to explain, so that all kernels are equally good.
-    pub(crate) fn are_flat(&self) -> bool {
-        self.means
-            .iter()
-            .chain(&self.deviations)
-            .all(|&value| value == 0.0)
-    }
-
     /// Whether the site has several observations.
     pub(crate) fn is_repeated(&self, site: usize) -> bool {
         !self.repeated_rows[site].is_empty()
@@ -114,6 +123,33 @@ impl<'a, F: Real> Sites<'a, F> {
                 deviations: self.zeros.view(),
             },
         })
+    }
+}
+
+/// For each site, whether its rows are copies of one row.
+///
+/// Many equal rows at most sites mean that there is no noise. At a few sites they cannot mean that, and
+/// however many they are, they must not outvote the noise that the other sites show.
+fn copied_sites<F: Real>(
+    rows: &TrainingRows<F>,
+    targets: ArrayView2<F>,
+    are_few_copies: &[bool],
+) -> Vec<bool> {
+    let mut first_rows = vec![None; are_few_copies.len()];
+    let mut are_equal = vec![true; are_few_copies.len()];
+    for (row, &site) in rows.sites.iter().enumerate() {
+        let first_row = *first_rows[site].get_or_insert(row);
+        are_equal[site] &= targets.row(first_row) == targets.row(row);
+    }
+    let with_many = are_equal
+        .iter()
+        .zip(are_few_copies)
+        .filter(|&(&equal, &few)| equal && !few)
+        .count();
+    if 2 * with_many > are_equal.len() {
+        are_few_copies.to_vec()
+    } else {
+        are_equal
     }
 }
 

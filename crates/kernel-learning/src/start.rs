@@ -57,6 +57,36 @@ pub(crate) fn suited_values<F: Real, K: Kernel<F> + Clone>(
     with_suited_lambda(kernel, parameters, values, sample, mean_weight)
 }
 
+/// Multiplies the free factors and λ so that the kernel's variance is that of the targets, which is
+/// needed where the amplitude is fixed.
+pub(crate) fn match_variance<F: Real, K: Kernel<F> + Clone>(
+    kernel: &K,
+    parameters: &[Parameter],
+    values: &mut Vec<f64>,
+    sample: ArrayView2<F>,
+    variance: f64,
+) {
+    let is_free_factor = |&position: &usize| {
+        !parameters[position].is_fixed && parameters[position].role == Role::Factor
+    };
+    let factors: Vec<_> = (0..parameters.len()).filter(is_free_factor).collect();
+    let height_at = |values: &[f64]| height(&with_values(kernel, values), sample);
+
+    // In a product, several factors multiply the same values.
+    let before = height_at(values);
+    let exponent = (height_at(&multiplied(values, &factors, 2.0)) / before)
+        .log2()
+        .max(1.0);
+    let mut matched = multiplied(values, &factors, (variance / before).powf(exponent.recip()));
+    let lambda = values.len() - 1;
+    if !parameters[lambda].is_fixed {
+        matched[lambda] *= variance / before;
+    }
+    if variance.is_normal() && with_values(kernel, &matched).check().is_ok() {
+        *values = matched;
+    }
+}
+
 /// The values with a λ that suits their kernel, unless λ is fixed.
 fn with_suited_lambda<F: Real, K: Kernel<F> + Clone>(
     kernel: &K,

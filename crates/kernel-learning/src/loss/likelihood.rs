@@ -14,6 +14,8 @@ use crate::sites::Sites;
 pub(super) struct Fit {
     /// The quadratic form of the targets, with the number of terms that it sums.
     pub(super) form: SumOfSquares,
+    /// The number of targets that count.
+    targets: f64,
     /// The number of observations less the number of sites.
     repeats: f64,
     /// The part of the form that comes from the scatter within the sites.
@@ -45,13 +47,15 @@ impl Fit {
         }
 
         let targets = points::select(sites.means.view(), batch.sites);
+        let varied_targets = sites.varied_targets.max(1) as f64;
         let free_sites = batch.sites.len() - usize::from(sites.intercept == Intercept::Free);
         let form = SumOfSquares {
-            terms: (free_sites as f64 + repeats) * targets.ncols() as f64,
+            terms: (free_sites as f64 + repeats) * varied_targets,
             sum: (targets * &solved.coefficients).sum() + scatter,
         };
         Self {
             form,
+            targets: varied_targets,
             repeats,
             scatter,
             log_determinant,
@@ -67,7 +71,7 @@ pub(super) fn loss<F: Real>(
     order: Order,
     budget: Budget,
 ) -> Result<(Loss, Option<Derivative<F>>), LinalgError> {
-    let targets = solved.coefficients.ncols() as f64;
+    let targets = fit.targets;
     let log_determinant =
         solved.factor.log_determinant() + solved.intercept_precision.ln() + fit.log_determinant;
     let twice_value = targets * log_determinant

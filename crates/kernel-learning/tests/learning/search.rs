@@ -8,7 +8,7 @@ use linfa::prelude::*;
 use mercer_core::{ErrorExt, Observer, Persist};
 use mercer_kernel_learning::{LearnedKernel, Objective, Prior, Start};
 use mercer_kernels::*;
-use ndarray::{Array1, ArrayView1, array};
+use ndarray::{Array1, ArrayView1, Axis, array};
 
 use crate::support::*;
 
@@ -162,7 +162,7 @@ fn repeated_records_show_the_noise() {
     let x = Array1::from_shape_fn(2000, |row| (row % 5) as f64);
     let y = (&x * 2.0).sin() * 4.0 + normal(2000, 1) * 0.5;
     let learned = LearnedKernel::params(Rbf::default())
-        .fit(&Dataset::new(x.insert_axis(ndarray::Axis(1)), y))
+        .fit(&Dataset::new(x.insert_axis(Axis(1)), y))
         .unwrap();
     assert_within(learned.amplitudes()[0] * learned.lambda().sqrt(), 0.5, 0.05);
 }
@@ -360,4 +360,52 @@ fn the_probit_objective_finds_the_latent_function_behind_some_labels() {
 
     assert_refused(params.fit(&wave(20, 2, 0.1, 1)), "from 0 to 1");
     assert_refused(params.evaluate(&labels), "no value");
+}
+
+#[test]
+fn the_noise_survives_one_row_with_many_copies_a_constant_target_and_a_fixed_amplitude() {
+    let noise_of = |learned: LearnedKernel<_>| learned.amplitudes()[0] * learned.lambda().sqrt();
+    let params = LearnedKernel::params(1.0 * Rbf::default());
+    let data = wave(150, 1, 0.1, 1);
+    let plain = noise_of(params.fit(&data).unwrap());
+    assert_within(plain, 0.1, 0.15);
+
+    let rows: Vec<_> = (0..150).chain([7; 300]).collect();
+    let copied = Dataset::new(
+        data.records.select(Axis(0), &rows),
+        data.targets.select(Axis(0), &rows),
+    );
+    assert_within(noise_of(params.fit(&copied).unwrap()), plain, 0.05);
+
+    let with_constant = ndarray::stack![Axis(1), data.targets, Array1::from_elem(150, 3.0)];
+    assert_within(
+        noise_of(
+            params
+                .fit(&Dataset::new(data.records.clone(), with_constant))
+                .unwrap(),
+        ),
+        plain,
+        1e-6,
+    );
+
+    for unit in [1e-6, 1e5] {
+        let learned = params
+            .clone()
+            .amplitude(1.0)
+            .fit(&data.clone().map_targets(|y| y * unit));
+        assert_within(noise_of(learned.unwrap()), unit * plain, 1e-2);
+    }
+}
+
+#[test]
+fn a_linear_map_starts_from_the_scale_of_the_data() {
+    let noise_in = |unit: f64| {
+        let mut data = wave(100, 2, 0.1, 1);
+        data.records *= unit;
+        let kernel = Rbf::default().after_linear_map(&ndarray::Array2::<f64>::eye(2));
+        let learned = LearnedKernel::params(kernel).fit(&data).unwrap();
+        learned.amplitudes()[0] * learned.lambda().sqrt()
+    };
+    assert_within(noise_in(1e4), noise_in(1.0), 0.02);
+    assert_within(noise_in(1e-2), noise_in(1.0), 0.02);
 }

@@ -182,7 +182,9 @@ impl<F: Real, K: Kernel<F>> Parametric<F> for Mapped<K> {
                 let describe = |((row, column), &entry)| {
                     Parameter::real(format!("map[{row}][{column}]"), Role::Map, entry)
                 };
-                matrix.indexed_iter().map(describe).collect()
+                // The bandwidth stays free, since it is the one number that can take up the data's scale.
+                let entries = matrix.indexed_iter().map(describe);
+                return entries.chain(parameters_of(&self.kernel)).collect();
             }
             InputMap::Columns(_) => return parameters_of(&self.kernel),
         };
