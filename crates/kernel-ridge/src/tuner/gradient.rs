@@ -92,13 +92,15 @@ impl<K: Clone> Descent<'_, K> {
             .start(self.start)
             .fix(0..parameter_count)
             .free(self.positions.to_vec())
-            .bound("lambda", self.least_lambda..=f64::INFINITY)
             .max_rows(MAX_ROWS_AT_ONCE)
             .batch_rows(batches.rows)
             .steps(batches.steps)
             .rate(RATE);
         if self.start == Start::AsGiven {
-            learning = learning.prior("lambda", Prior::around_start(LAMBDA_DEVIATION));
+            // Where factors are learned too, the scan's least λ no longer holds, and learning has its own.
+            learning = learning
+                .bound("lambda", self.least_lambda..=f64::INFINITY)
+                .prior("lambda", Prior::around_start(LAMBDA_DEVIATION));
         }
 
         match learning.fit(&rows_to_tune_on(tuner, training)) {
