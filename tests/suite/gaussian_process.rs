@@ -533,3 +533,29 @@ fn withstands_damage() {
         }
     }
 }
+
+#[test]
+fn noise_that_is_fixed_or_given_for_each_row_stays_known() {
+    let table = wave(80, 1, 0.2, 1).map_targets(|y| 100.0 * y);
+    let params = GaussianProcess::params(Rbf::default());
+    let fixed = params
+        .clone()
+        .noise(130.0)
+        .learned()
+        .learning(|learning| learning.fix("lambda"));
+    let fixed = fixed.fit(&table).unwrap();
+    assert!((fixed.noise() * fixed.amplitudes()[0].powi(2) - 130.0).abs() < 1e-9);
+
+    let by_row = params
+        .clone()
+        .row_noise([130.0; 80])
+        .learned()
+        .fit(&table)
+        .unwrap();
+    assert_close(&by_row.predict(&table), &fixed.predict(&table), 1e-3);
+
+    let probit = params
+        .learned()
+        .learning(|learning| learning.objective(Objective::Probit));
+    assert_refused(probit.fit(&table), "probit");
+}

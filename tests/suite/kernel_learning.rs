@@ -133,7 +133,7 @@ fn a_learned_process_obeys_its_rules_and_can_be_cancelled() {
     let InputMap::LengthScales(scales) = &mapped.map else {
         panic!("the kernel keeps its form")
     };
-    assert_eq!(model.noise(), 0.25);
+    assert!((model.noise() * model.amplitudes()[0].powi(2) - 0.25).abs() < 1e-12);
     assert!((scales[1] - 2.0).abs() < 1e-9, "{scales:?}");
 
     let unknown = params

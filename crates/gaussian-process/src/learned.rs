@@ -3,13 +3,17 @@
 use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
 use linfa::traits::Fit;
+use mercer_core::CoreError;
 use mercer_core::dataset::check_length;
 use mercer_estimator::{EstimatorError, TrainingRows, check_for_kernel};
+use mercer_kernel_learning::Objective;
 use mercer_kernel_learning::{KernelLearningParams, KernelLearningValidParams};
+use mercer_kernels::LinalgError;
 use mercer_kernels::parametric::parameters_of;
 use mercer_kernels::{Basis, Constant, Exact, Kernel, Product, Real, points};
 use ndarray::{Array1, ArrayBase, Axis, Data, Ix2};
 
+use crate::error::explain_singular;
 use crate::model::GaussianProcess;
 use crate::noise::RowNoise;
 use crate::params::{GaussianProcessParams, GaussianProcessValidParams};
@@ -68,7 +72,8 @@ impl<F: Real, K: Clone, B> GaussianProcessParams<F, K, B> {
 
 impl<F, K, B> GaussianProcessLearner<F, K, B> {
     /// Changes how the parameters are learned: which are fixed or bounded, their priors, the batches
-    /// and the seed. The rules know the noise as `"lambda"`.
+    /// and the seed. The rules know the noise over the squared amplitude as `"lambda"`. Fixing it keeps
+    /// the variance of the noise as it was given.
     ///
     /// The settings start with the noise, the intercept, the memory and the observer of the process.
     pub fn learning(
@@ -86,7 +91,9 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for GaussianProcessLearner<F, K, B> {
 
     fn check_ref(&self) -> Result<&Self::Checked, EstimatorError> {
         self.0.process.check_ref()?;
-        self.0.learning.check_ref()?;
+        if self.0.learning.check_ref()?.objective() == Objective::Probit {
+            return Err(CoreError::Unsuited("a Gaussian process predicts numbers, and cannot be learned by the probit objective").into());
+        }
         Ok(&self.0)
     }
 
@@ -111,11 +118,34 @@ where
         &self,
         dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
     ) -> Result<Self::Object, EstimatorError> {
-        let process = match self.process.0.row_noise() {
-            Some(variances) => self.with_known_noise(dataset, variances)?,
-            None => self.with_learned_noise(dataset)?,
-        };
-        process.check_ref()?.fit(dataset)
+        if self.given().row_noise().is_some() || self.learning.check_ref()?.fixes_lambda()? {
+            return self.with_known_noise(dataset)?.check_ref()?.fit(dataset);
+        }
+        self.with_learned_noise(dataset)?
+            .fit_with_enough_noise(dataset)
+    }
+}
+
+impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> GaussianProcessParams<F, K, B> {
+    /// Fits at a noise that was learned. On data without noise, learning goes to the least that its
+    /// batches resolve, so the noise is raised until all the rows can be factorised.
+    #[doc(hidden)]
+    pub fn fit_with_enough_noise<T: AsTargets<Elem = F>>(
+        mut self,
+        dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
+    ) -> Result<GaussianProcess<F, K, B, T::Ix>, EstimatorError> {
+        const MAX_RAISES: usize = 12;
+
+        let singular = explain_singular(LinalgError::NotPositiveDefinite);
+        for _ in 0..MAX_RAISES {
+            match self.check_ref()?.fit(dataset) {
+                Err(error) if error == singular => {}
+                outcome => return outcome,
+            }
+            let raised = 10.0 * self.0.noise();
+            self = self.noise(raised);
+        }
+        Err(singular)
     }
 }
 
@@ -142,13 +172,14 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K> + Clone> GaussianProcessValid
     fn with_known_noise(
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
-        variances: &[f64],
     ) -> Result<GaussianProcessParams<F, K, B>, EstimatorError> {
         let given = self.given();
         let check = check_for_kernel(given.kernel());
         let (mut rows, targets) = TrainingRows::regression(dataset, check)?;
-        check_length(dataset.records.nrows(), "noise variances", variances.len())?;
-        let noise = RowNoise::assign(&mut rows, given.noise(), Some(variances))?;
+        if let Some(variances) = given.row_noise() {
+            check_length(dataset.records.nrows(), "noise variances", variances.len())?;
+        }
+        let noise = RowNoise::assign(&mut rows, given.noise(), given.row_noise())?;
         let amplitudes = Array1::from(given.amplitudes_for(targets.ncols())?);
 
         let targets = targets / amplitudes.mapv(F::cast);
@@ -171,12 +202,14 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K> + Clone> GaussianProcessValid
         let Product(kernel, constant) = learning.check_ref()?.fit(&weighted)?.into_kernel();
 
         let factor = constant.value();
-        let process = self
+        let mut process = self
             .process
             .clone()
             .noise(given.noise() / factor)
-            .row_noise(variances.iter().map(|variance| variance / factor))
             .amplitudes(amplitudes * factor.sqrt());
+        if let Some(variances) = given.row_noise() {
+            process = process.row_noise(variances.iter().map(|variance| variance / factor));
+        }
         Ok(process.with_kernel(kernel))
     }
 }

@@ -15,7 +15,7 @@ use crate::error::is_positive_and_finite;
 ///
 /// | name | default | range |
 /// |---|---|---|
-/// | [`noise`](Self::noise) | 1 | positive, or 0 with `row_noise` |
+/// | [`noise`](Self::noise) | 1, or 0 with `row_noise` | positive, or 0 with `row_noise` |
 /// | [`row_noise`](Self::row_noise) | none | not negative |
 /// | [`amplitudes`](Self::amplitudes) | 1 for each target | positive |
 /// | [`intercept`](Self::intercept) | on | |
@@ -33,7 +33,7 @@ pub struct GaussianProcessValidParams<F, K, B = Exact> {
     kernel: K,
     basis: B,
     pub(crate) options: Options,
-    noise: f64,
+    noise: Option<f64>,
     row_noise: Option<Vec<f64>>,
     amplitudes: Option<Vec<f64>>,
     intercept: bool,
@@ -47,7 +47,7 @@ impl<F, K> GaussianProcessParams<F, K> {
             kernel,
             basis: Exact,
             options: Options::default(),
-            noise: 1.0,
+            noise: None,
             row_noise: None,
             amplitudes: None,
             intercept: true,
@@ -59,7 +59,7 @@ impl<F, K> GaussianProcessParams<F, K> {
 impl<F: Real, K, B> GaussianProcessParams<F, K, B> {
     /// Sets the variance of the noise. A row of weight w has this variance divided by w.
     pub fn noise(mut self, variance: f64) -> Self {
-        self.0.noise = variance;
+        self.0.noise = Some(variance);
         self
     }
 
@@ -134,7 +134,8 @@ impl<F, K, B> GaussianProcessValidParams<F, K, B> {
 
     /// The variance of the noise in a row of weight 1.
     pub fn noise(&self) -> f64 {
-        self.noise
+        let default = if self.row_noise.is_some() { 0.0 } else { 1.0 };
+        self.noise.unwrap_or(default)
     }
 
     /// The known variance of each row, if those were given.
@@ -179,7 +180,7 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for GaussianProcessParams<F, K, B> {
             return Err(KernelError::NotPsd.into());
         }
 
-        check_variance::<F>("the noise", params.noise)?;
+        check_variance::<F>("the noise", params.noise())?;
         match params.row_noise() {
             Some(variances) => {
                 for &variance in variances {
@@ -188,7 +189,12 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for GaussianProcessParams<F, K, B> {
             }
             None => {
                 let requirement = "positive; for exact observations, try 1e-10";
-                CoreError::require(params.noise > 0.0, "the noise", params.noise, requirement)?;
+                CoreError::require(
+                    params.noise() > 0.0,
+                    "the noise",
+                    params.noise(),
+                    requirement,
+                )?;
             }
         }
 

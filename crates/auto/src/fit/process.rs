@@ -73,14 +73,17 @@ pub(super) fn fit(
         hyperparameters: Hyperparameters::Gp { lambda },
     }));
 
-    let model = GaussianProcess::params(kernel)
+    let process = GaussianProcess::params(kernel)
         .noise(lambda)
         .amplitudes(learned.amplitudes())
         .intercept(!job.no_intercept)
         .basis(common.basis.basis(job.seed))
         .memory(common.options.budget)
-        .observer(observer.clone())
-        .fit(&data)?;
+        .observer(observer.clone());
+    let model = match job.lambda {
+        Some(_) => process.fit(&data)?,
+        None => process.fit_with_enough_noise(&data)?,
+    };
     report::ridge(model.ridge(), observer);
     Ok(Estimator::GaussianProcess(Box::new(model)))
 }
