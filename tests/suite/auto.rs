@@ -64,7 +64,11 @@ fn the_reported_settings_give_the_same_fit_by_hand() {
         }
     });
     let table = as_table(&wave());
-    let model = Auto::target("y").observer(observer).fit(&table).unwrap();
+    let model = Auto::target("y")
+        .model(ModelKind::Ridge)
+        .observer(observer)
+        .fit(&table)
+        .unwrap();
 
     let settings = heard.lock().unwrap().take().unwrap();
     let Hyperparameters::Ridge { lambda } = settings.hyperparameters else {

@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use mercer_kernel_learning::{KernelLearningParams, LearnedKernel, Prior, Start};
+use mercer_kernel_learning::{KernelLearningParams, LearnedKernel, Objective, Prior, Start};
 use mercer_kernels::{
     Algebra, AnyKernel, BandwidthRange, Ends, Kernel, Laplacian, Linear, Matern, Warp, diagonal,
     tiles,
@@ -27,6 +27,9 @@ const BANDWIDTH: f64 = 1.5;
 /// The linear part starts with this variance, where the others have 1.
 const LINEAR_VARIANCE: f64 = 0.3;
 
+/// A rise starts no lower than this, so that learning keeps it within the range of `f32`.
+const LEAST_RISE: f64 = 1e-12;
+
 // The deviations of the priors, on the logarithmic scale. The last three are multiplied by a freedom.
 const FACTOR_DEVIATION: f64 = 2.0;
 const BANDWIDTH_DEVIATION: f64 = 1.5;
@@ -41,6 +44,8 @@ const RATE: f64 = 0.2;
 /// What the kernels of all the members start from.
 pub(super) struct Template<'a> {
     warps: Vec<Warp>,
+    /// Warps with the same knots that start as straight lines, and go on past their ends.
+    lines: Vec<Warp>,
     /// The number of columns that encode each feature.
     feature_widths: &'a [usize],
     /// The sum of the variances of the warped columns.
@@ -74,6 +79,13 @@ impl<'a> Template<'a> {
             .map(warp_of)
             .collect();
 
+        let lines = sample
+            .columns()
+            .into_iter()
+            .zip(&warps)
+            .map(|(column, warp)| straightened(warp, column))
+            .collect();
+
         let probe = sample.slice(s![..sample.nrows().min(PROBE_ROWS), ..]);
         let warped = Linear::new().warped(warps);
         let image = warped.image(probe).mapv(f64::from);
@@ -81,16 +93,23 @@ impl<'a> Template<'a> {
         let range = BandwidthRange::of(&Laplacian::with_sigma(1.0), &image);
         Self {
             warps: warped.warps,
+            lines,
             feature_widths,
             variance: if variance.is_normal() { variance } else { 1.0 },
             manhattan_distance: range.map_or(1.0, |range| range.median),
         }
     }
 
-    /// Learning from this start, with priors whose deviations are multiplied by `freedom`.
-    pub(super) fn learning(&self, freedom: f64) -> KernelLearningParams<f32, AnyKernel> {
-        let kernel = self.part(Part::Laplacian) + self.part(Part::Matern) + self.part(Part::Linear);
+    /// Learning by this objective, with priors whose deviations are multiplied by `freedom`.
+    pub(super) fn learning(
+        &self,
+        objective: Objective,
+        freedom: f64,
+    ) -> KernelLearningParams<f32, AnyKernel> {
+        let part = |part| self.part(part, objective);
+        let kernel = part(Part::Laplacian) + part(Part::Matern) + part(Part::Linear);
         let mut params = LearnedKernel::params(AnyKernel::from(kernel))
+            .objective(objective)
             .start(Start::AsGiven)
             .lambda(0.3)
             .rate(RATE / freedom.sqrt())
@@ -141,7 +160,7 @@ impl<'a> Template<'a> {
         self.warps.len() <= MOST_COLUMNS_TO_MIX
     }
 
-    fn part(&self, part: Part) -> AnyKernel {
+    fn part(&self, part: Part, objective: Objective) -> AnyKernel {
         let warps = self.warps.iter().cloned();
         match part {
             Part::Laplacian => {
@@ -157,11 +176,31 @@ impl<'a> Template<'a> {
                 (1.0 * matern.after_linear_map(&identity).warped(warps)).into()
             }
             Part::Linear => {
-                let continued = warps.map(|warp| warp.with_ends(Ends::Linear));
-                (LINEAR_VARIANCE / self.variance * Linear::new().warped(continued)).into()
+                // Only the member that extrapolates starts from straight lines, which a long tail can tilt.
+                let warps = if objective == Objective::MarginalLikelihood {
+                    &self.lines
+                } else {
+                    &self.warps
+                };
+                (LINEAR_VARIANCE / self.variance * Linear::new().warped(warps.clone())).into()
             }
         }
     }
+}
+
+/// A straight line with the knots of `warp`, which spreads the column as much as that does.
+fn straightened(warp: &Warp, column: ArrayView1<f32>) -> Warp {
+    let rises = match warp.rises() {
+        [_, _, ..] => {
+            let deviation = column.mapv(f64::from).std(0.0);
+            warp.knots()
+                .windows(2)
+                .map(|ends| ((ends[1] - ends[0]) / deviation).max(LEAST_RISE))
+                .collect()
+        }
+        already_straight => already_straight.to_vec(),
+    };
+    Warp::new(warp.knots().to_vec(), rises).with_ends(Ends::Linear)
 }
 
 /// The terms of a sum, from left to right.

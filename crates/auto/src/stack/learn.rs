@@ -2,7 +2,7 @@
 
 use linfa::Dataset;
 use linfa::traits::Fit;
-use mercer_core::{ClassWeights, Classes, Coding};
+use mercer_core::{ClassWeights, Classes, Coding, CoreError};
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernel_learning::{Objective, TargetUnits};
 use mercer_kernels::points;
@@ -56,6 +56,7 @@ struct Unweighed {
     outputs: Outputs,
     /// The mean variance of those outputs, for each kind of member.
     variances: [f64; 2],
+    is_weighted: bool,
 }
 
 impl StackParams<'_> {
@@ -69,10 +70,11 @@ impl StackParams<'_> {
         let mut blend = QuantityBlend::new(&data.targets.to_vec(), &row_weights);
         let rows = Rows::of_quantities(data, &blend, self.options.budget)?;
         let fit = self.members(
-            &rows,
+            rows.each_ref(),
             [Objective::MarginalLikelihood, Objective::LeaveOneOut],
             Information::Quantities,
         )?;
+        let [rows, _] = &rows;
 
         let weights = rows.weights.select(Axis(0), &fit.held_out);
         let targets: Array1<f64> = fit
@@ -80,15 +82,17 @@ impl StackParams<'_> {
             .iter()
             .map(|&row| data.targets[rows.numbers[row]])
             .collect();
-        let standardised = targets.mapv(|target| blend.standardised(target));
-        blend.calibrate(&fit.outputs, standardised.view(), weights.view());
+        blend.calibrate(&fit.outputs, targets.view(), weights.view());
 
         let errors = blend.errors(&fit.outputs, targets.view(), weights.view());
         let mut summary = fit.summary(blend.weights(), errors);
-        summary.fits_root = blend.fits_root;
+        summary.fits_root = blend.scalings[1].is_root;
         Ok(Outcome {
             recipe: fit.recipe(blend.clone(), self.seed),
-            model: StackRegressor::new(fit.members, blend),
+            model: StackRegressor {
+                members: fit.members,
+                blend,
+            },
             summary,
         })
     }
@@ -111,7 +115,11 @@ impl StackParams<'_> {
         } else {
             Objective::LeaveOneOut
         };
-        let fit = self.members(&rows, [first, Objective::LeaveOneOut], Information::Labels)?;
+        let fit = self.members(
+            [&rows, &rows],
+            [first, Objective::LeaveOneOut],
+            Information::Labels,
+        )?;
 
         if uses_probit {
             let spread = (1.0 + fit.variances[0]).sqrt();
@@ -146,15 +154,20 @@ impl StackParams<'_> {
         })
     }
 
+    /// `rows_by_kind` differ only in their targets.
     fn members(
         &self,
-        rows: &Rows,
+        rows_by_kind: [&Rows; 2],
         objectives: [Objective; 2],
         information: Information,
     ) -> Result<Unweighed, EstimatorError> {
+        let rows = rows_by_kind[0];
         let count = rows.site_count();
         if count < 2 {
-            return Err(EstimatorError::TooFewRows(count));
+            return Err(CoreError::Unsuited(
+                "all the rows have the same features, so there is nothing to learn from",
+            )
+            .into());
         }
         let plan = Plan::new(
             count,
@@ -191,15 +204,14 @@ impl StackParams<'_> {
                 seed,
             );
             let learned = template
-                .learning(information.freedom(objective, count))
-                .objective(objective)
+                .learning(objective, information.freedom(objective, count))
                 .target_units(TargetUnits::Common)
                 .steps(plan.steps)
                 .batch_rows(plan.batch_rows)
                 .seed(seed)
                 .memory(self.options.budget)
                 .observer(self.options.observer.clone())
-                .fit(&rows.dataset(&chosen))?;
+                .fit(&rows_by_kind[number % 2].dataset(&chosen))?;
             Ok(Learned {
                 objective,
                 lambda: learned.lambda(),
@@ -213,12 +225,12 @@ impl StackParams<'_> {
             .collect::<Result<_, EstimatorError>>()?;
 
         let (learned, _) = learned.as_chunks();
-        self.fit_and_leave_out(rows, learned.to_vec(), &folds, plan)
+        self.fit_and_leave_out(rows_by_kind, learned.to_vec(), &folds, plan)
     }
 
     fn fit_and_leave_out(
         &self,
-        rows: &Rows,
+        [rows, second_rows]: [&Rows; 2],
         learned: Vec<[Learned; 2]>,
         folds: &[Vec<bool>],
         plan: Plan,
@@ -234,7 +246,13 @@ impl StackParams<'_> {
                 self.seed,
             );
             let first = pair[0].fit(rows, &own, &plan, self.seed, self.options)?;
-            let second = pair[1].fit(rows, &own, &plan, self.seed.wrapping_add(1), self.options)?;
+            let second = pair[1].fit(
+                second_rows,
+                &own,
+                &plan,
+                self.seed.wrapping_add(1),
+                self.options,
+            )?;
             left_out[0].extend(first.left_out);
             left_out[1].extend(second.left_out);
             pairs.push([first.member, second.member]);
@@ -252,14 +270,12 @@ impl StackParams<'_> {
         });
         Ok(Unweighed {
             learned,
-            members: Members {
-                points: rows.points.clone(),
-                pairs,
-            },
+            members: Members::new(rows.points.to_owned(), pairs),
             plan,
             held_out,
             outputs,
             variances,
+            is_weighted: rows.weights.iter().any(|&weight| weight != rows.weights[0]),
         })
     }
 }
@@ -294,6 +310,7 @@ impl Unweighed {
             repeats: self.learned.len(),
             cells: self.members.pairs[0][0].cell_count(),
             fits_root: false,
+            is_weighted: self.is_weighted,
             errors,
             held_out_rows: self.held_out.len(),
         }

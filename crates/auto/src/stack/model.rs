@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2, s};
 use serde::{Deserialize, Serialize};
 
 use super::blend::{ClassBlend, Outputs, QuantityBlend};
-use super::extent::Extent;
+use super::extent::{Extent, trusted_change};
 use super::member::Member;
 
 const DAMAGED_BLEND: CoreError = CoreError::Damaged("its blend does not match its members");
@@ -19,9 +19,27 @@ pub(super) struct Members {
     pub(super) points: Array2<f32>,
     /// One member of each kind in each pair.
     pub(super) pairs: Vec<[Member; 2]>,
+    extent: Extent,
 }
 
 impl Members {
+    pub(super) fn new(points: Array2<f32>, pairs: Vec<[Member; 2]>) -> Self {
+        Self {
+            extent: Extent::of(points.view()),
+            points,
+            pairs,
+        }
+    }
+
+    /// The records, each moved to the nearest point within the range of the training rows.
+    fn clamped(&self, records: ArrayView2<f64>) -> Result<Array2<f64>, CoreError> {
+        check_records(records, Some(self.points.ncols()))?;
+        if self.pairs.is_empty() || !self.extent.has_columns(records.ncols()) {
+            return Err(DAMAGED_BLEND);
+        }
+        Ok(self.extent.clamped(records))
+    }
+
     /// The mean outputs of each kind of member, of which there must be so many. A kind whose
     /// weight is 0 is not computed.
     fn outputs(
@@ -30,10 +48,6 @@ impl Members {
         count: usize,
         weights: [f64; 2],
     ) -> Result<Outputs, EstimatorError> {
-        check_records(records, Some(self.points.ncols()))?;
-        if self.pairs.is_empty() {
-            return Err(DAMAGED_BLEND.into());
-        }
         let mut means = [0, 1].map(|_| Array2::zeros((records.nrows(), count)));
         for pair in &self.pairs {
             for kind in (0..2).filter(|&kind| weights[kind] != 0.0) {
@@ -61,55 +75,41 @@ impl Members {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct StackRegressor {
-    members: Members,
-    blend: QuantityBlend,
-    extent: Extent,
+    pub(super) members: Members,
+    pub(super) blend: QuantityBlend,
 }
 
 impl StackRegressor {
-    pub(super) fn new(members: Members, blend: QuantityBlend) -> Self {
-        Self {
-            extent: Extent::of(members.points.view()),
-            members,
-            blend,
-        }
-    }
-
-    fn blended(
-        &self,
-        blend: &QuantityBlend,
-        records: ArrayView2<f64>,
-    ) -> Result<Array1<f64>, EstimatorError> {
-        Ok(blend.predictions(&self.members.outputs(records, 1, blend.weights())?))
-    }
-
-    /// Moves the predictions at rows outside the data to those of the first kind of member.
+    /// Continues the `predictions` at the `clamped` records along the first kind of member's trend.
     ///
-    /// Leaving one row out only ever interpolates. So it can neither teach a kernel which of its parts
-    /// carries a trend, nor weigh the members there, while the marginal likelihood does the former.
+    /// Leaving one row out only ever interpolates, so it cannot teach a kernel which of its parts
+    /// carries a trend. The marginal likelihood can.
     fn extrapolate(
         &self,
         records: ArrayView2<f64>,
+        clamped: ArrayView2<f64>,
         predictions: &mut Array1<f64>,
     ) -> Result<(), EstimatorError> {
-        let remoteness: Vec<_> = records
+        let excesses: Vec<_> = records
             .outer_iter()
-            .map(|record| self.extent.remoteness(record))
+            .map(|record| self.members.extent.excess(record))
             .collect();
-        let remote: Vec<_> = (0..records.nrows())
-            .filter(|&row| remoteness[row] > 0.0)
+        let outside: Vec<_> = (0..records.nrows())
+            .filter(|&row| excesses[row] > 0.0)
             .collect();
-        if remote.is_empty() {
+        if outside.is_empty() {
             return Ok(());
         }
-        let alone = self
-            .blended(
-                &self.blend.of_first_alone(),
-                points::select(records, &remote).view(),
-            )
-            .map_err(|error| error.map_row(|place| remote[place]))?;
-        for (&row, value) in remote.iter().zip(alone) {
-            predictions[row] += remoteness[row] * (value - predictions[row]);
+        let first_kind_at = |all: ArrayView2<f64>| {
+            let [outputs, _] = self
+                .members
+                .outputs(points::select(all, &outside).view(), 1, [1.0, 0.0])
+                .map_err(|error| error.map_row(|place| outside[place]))?;
+            Ok::<_, EstimatorError>(outputs)
+        };
+        let changes = first_kind_at(records)? - first_kind_at(clamped)?;
+        for (&row, change) in outside.iter().zip(changes) {
+            predictions[row] += self.blend.scalings[0].unit * trusted_change(change, excesses[row]);
         }
         Ok(())
     }
@@ -122,8 +122,12 @@ impl TryPredict<f64, Array1<f64>> for StackRegressor {
         &self,
         records: &ArrayBase<impl Data<Elem = f64>, Ix2>,
     ) -> Result<Array1<f64>, EstimatorError> {
-        let mut predictions = self.blended(&self.blend, records.view())?;
-        self.extrapolate(records.view(), &mut predictions)?;
+        let clamped = self.members.clamped(records.view())?;
+        let outputs = self
+            .members
+            .outputs(clamped.view(), 1, self.blend.weights())?;
+        let mut predictions = self.blend.predictions(&outputs);
+        self.extrapolate(records.view(), clamped.view(), &mut predictions)?;
         check_outputs(predictions.view().insert_axis(Axis(1)))?;
         Ok(predictions)
     }
@@ -177,8 +181,9 @@ impl Classifier<f64> for StackClassifier {
         records: &ArrayBase<impl Data<Elem = f64>, Ix2>,
     ) -> Result<Array2<f64>, EstimatorError> {
         self.check_blend()?;
+        let clamped = self.members.clamped(records.view())?;
         let outputs = self.members.outputs(
-            records.view(),
+            clamped.view(),
             self.blend.output_count(),
             self.blend.weights,
         )?;

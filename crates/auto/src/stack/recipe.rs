@@ -29,24 +29,21 @@ pub(crate) struct LabelledBlend {
 }
 
 impl<B> Recipe<B> {
-    fn members(&self, rows: Rows, options: &Options) -> Result<Members, EstimatorError> {
+    fn members(&self, rows: [&Rows; 2], options: &Options) -> Result<Members, EstimatorError> {
         let mut pairs = Vec::new();
         for [first, second] in &self.pairs {
             pairs.push([
                 first
-                    .fit(&rows, &[], &self.plan, self.seed, options)?
+                    .fit(rows[0], &[], &self.plan, self.seed, options)?
                     .member
                     .into_replicate(),
                 second
-                    .fit(&rows, &[], &self.plan, self.seed.wrapping_add(1), options)?
+                    .fit(rows[1], &[], &self.plan, self.seed.wrapping_add(1), options)?
                     .member
                     .into_replicate(),
             ]);
         }
-        Ok(Members {
-            points: rows.points,
-            pairs,
-        })
+        Ok(Members::new(rows[0].points.to_owned(), pairs))
     }
 }
 
@@ -57,10 +54,10 @@ impl Recipe<QuantityBlend> {
         options: &Options,
     ) -> Result<StackRegressor, EstimatorError> {
         let rows = Rows::of_quantities(data, &self.blend, options.budget)?;
-        Ok(StackRegressor::new(
-            self.members(rows, options)?,
-            self.blend.clone(),
-        ))
+        Ok(StackRegressor {
+            members: self.members(rows.each_ref(), options)?,
+            blend: self.blend.clone(),
+        })
     }
 }
 
@@ -76,11 +73,9 @@ impl Recipe<LabelledBlend> {
             class_weights,
         } = &self.blend;
         let labelled = classes.number(data, class_weights)?;
+        let rows = Rows::of_classes(data.records.view(), &labelled, blend, options.budget)?;
         Ok(StackClassifier {
-            members: self.members(
-                Rows::of_classes(data.records.view(), &labelled, blend, options.budget)?,
-                options,
-            )?,
+            members: self.members([&rows, &rows], options)?,
             blend: blend.clone(),
             classes: classes.clone(),
         })

@@ -5,13 +5,14 @@ use mercer_core::Labelled;
 use mercer_core::dataset::check_records;
 use mercer_estimator::{EstimatorError, TrainingRows};
 use mercer_kernels::{Budget, points};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Ix1, Ix2};
+use ndarray::{ArcArray2, Array1, Array2, ArrayView1, ArrayView2, Axis, Ix1, Ix2};
 
 use super::blend::{ClassBlend, QuantityBlend};
 
 /// The distinct records, which are called sites, with the rows at each.
+#[derive(Clone)]
 pub(super) struct Rows {
-    pub(super) points: Array2<f32>,
+    pub(super) points: ArcArray2<f32>,
     /// The total weight of each site. The rows' weights are scaled to a mean of 1.
     pub(super) site_weights: Array1<f64>,
     /// The mean targets of each site.
@@ -27,22 +28,30 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// The rows of a regression, with their targets as the members fit them.
+    /// The rows of a regression for each kind of member, with their targets as that kind fits them.
     pub(super) fn of_quantities(
         data: &Dataset<f64, f64, Ix1>,
         blend: &QuantityBlend,
         budget: Budget,
-    ) -> Result<Self, EstimatorError> {
-        let targets = data
-            .targets
-            .mapv(|target| blend.standardised(target) as f32)
-            .insert_axis(Axis(1));
-        Self::new(
+    ) -> Result<[Self; 2], EstimatorError> {
+        let standardised = |kind: usize| {
+            let targets = data
+                .targets
+                .mapv(|target| blend.scalings[kind].standardised(target) as f32);
+            targets.insert_axis(Axis(1))
+        };
+        let first = Self::new(
             data.records.view(),
-            targets.view(),
+            standardised(0).view(),
             data.weights.view(),
             budget,
-        )
+        )?;
+        let mut second = first.clone();
+        second.set_targets(
+            points::select(standardised(1).view(), &first.numbers),
+            budget,
+        )?;
+        Ok([first, second])
     }
 
     /// The rows with an indicator for each of the blend's outputs. A row of no class has no weight.
@@ -79,25 +88,32 @@ impl Rows {
         let mean_weight = rows.weights.iter().sum::<f64>() / rows.weights.len() as f64;
         let weights = &ndarray::aview1(&rows.weights) / mean_weight;
         let site_weights = rows.site_weights() / mean_weight;
-        let mut site_targets = budget.zeros(site_weights.len(), targets.ncols())?;
-        for (row, &site) in rows.sites.iter().enumerate() {
-            let share = weights[row] / site_weights[site];
-            site_targets
-                .row_mut(site)
-                .zip_mut_with(&targets.row(row), |mean: &mut f64, &target| {
-                    *mean += share * f64::from(target)
-                });
-        }
-        Ok(Self {
-            points: rows.points.view().to_owned(),
+        let mut merged = Self {
+            points: rows.points.view().to_shared(),
             are_copies: rows.copied_sites(targets.view()),
             site_weights,
-            site_targets,
+            site_targets: Array2::zeros((0, 0)),
             numbers: rows.rows,
             sites: rows.sites,
             weights,
-            targets,
-        })
+            targets: Array2::zeros((0, 0)),
+        };
+        merged.set_targets(targets, budget)?;
+        Ok(merged)
+    }
+
+    fn set_targets(&mut self, targets: Array2<f32>, budget: Budget) -> Result<(), EstimatorError> {
+        self.site_targets = budget.zeros(self.site_count(), targets.ncols())?;
+        for (row, &site) in self.sites.iter().enumerate() {
+            let share = self.weights[row] / self.site_weights[site];
+            self.site_targets
+                .row_mut(site)
+                .zip_mut_with(&targets.row(row), |mean, &target| {
+                    *mean += share * f64::from(target)
+                });
+        }
+        self.targets = targets;
+        Ok(())
     }
 
     pub(super) fn site_count(&self) -> usize {

@@ -10,10 +10,12 @@ pub struct Summary {
     pub repeats: usize,
     /// The number of cells that each member was fitted on. It is 1 for an exact fit.
     pub cells: usize,
-    /// Whether the square root of the target was fitted, because the target is skewed.
+    /// Whether the second kind of member fitted the square root of the target, because the target is skewed.
     pub fits_root: bool,
     /// The errors that are expected on new rows.
     pub errors: Vec<EstimatedError>,
+    /// Whether the rows count unequally in those errors, by their own weights or by their class's.
+    pub is_weighted: bool,
     /// The number of rows that they were measured on. None of them shaped the kernels that predicted it.
     pub held_out_rows: usize,
 }

@@ -1,16 +1,11 @@
-//! How a target goes to the members, and how their outputs become one prediction.
+//! How the members' outputs become the probabilities of classes.
 
-use mercer_table::Spread;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::summary::EstimatedError;
+use super::common::{Outputs, WEIGHT_DEVIATION, estimate};
+use crate::stack::summary::EstimatedError;
 
-/// A target that is never negative is fitted as its square root, if it is more skewed than this.
-const MOST_SKEWNESS: f64 = 1.0;
-/// The deviation of the prior on a member's weight, around equal weights. It decides where few rows
-/// were held out.
-const WEIGHT_DEVIATION: f64 = 0.25;
 /// The deviation of the prior on a class's bias, around 0.
 const BIAS_DEVIATION: f64 = 0.3;
 /// The sweeps of Newton steps, one parameter at a time, that calibrate a classifier.
@@ -20,140 +15,9 @@ const LOGIT_PER_PROBIT: f64 = 1.7;
 /// A least-squares estimate of a probability is kept positive over this share of the class's deviation.
 const SOFTNESS: f64 = 0.2;
 
-/// The outputs of the two kinds of member, each with a row for each record.
-pub(super) type Outputs = [Array2<f64>; 2];
-
-/// The blend of a regression.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct QuantityBlend {
-    pub(super) fits_root: bool,
-    centre: f64,
-    unit: f64,
-    /// The weight of the first kind of member. The second has the rest.
-    first_weight: f64,
-    /// The factor on a squared root that gives predictions the right mean.
-    correction: f64,
-}
-
-impl QuantityBlend {
-    /// Equal weights, and the transformation that suits these targets.
-    pub(super) fn new(targets: &[f64], weights: &[f64]) -> Self {
-        let spread = Spread::weighted(targets, weights);
-        let cubes = targets
-            .iter()
-            .zip(weights)
-            .map(|(y, weight)| weight * ((y - spread.mean) / spread.deviation).powi(3));
-        let skewness = cubes.sum::<f64>() / spread.weight;
-        let fits_root = skewness > MOST_SKEWNESS && targets.iter().all(|&y| y >= 0.0);
-
-        let fitted = if fits_root {
-            Spread::weighted(
-                &targets.iter().map(|y| y.sqrt()).collect::<Vec<_>>(),
-                weights,
-            )
-        } else {
-            spread
-        };
-        Self {
-            fits_root,
-            centre: fitted.mean,
-            unit: fitted.deviation,
-            first_weight: 0.5,
-            correction: 1.0,
-        }
-    }
-
-    pub(super) fn weights(&self) -> [f64; 2] {
-        [self.first_weight, 1.0 - self.first_weight]
-    }
-
-    /// The same blend with all its weight on the first kind of member.
-    pub(super) fn of_first_alone(&self) -> Self {
-        Self {
-            first_weight: 1.0,
-            ..self.clone()
-        }
-    }
-
-    /// A target as the members fit it.
-    pub(super) fn standardised(&self, target: f64) -> f64 {
-        let value = if self.fits_root {
-            target.sqrt()
-        } else {
-            target
-        };
-        if self.unit > 0.0 {
-            (value - self.centre) / self.unit
-        } else {
-            0.0
-        }
-    }
-
-    /// Sets the weights from the members' `outputs` at rows that they did not see.
-    pub(super) fn calibrate(
-        &mut self,
-        outputs: &Outputs,
-        standardised: ArrayView1<f64>,
-        weights: ArrayView1<f64>,
-    ) {
-        let gaps = &outputs[0].column(0) - &outputs[1].column(0);
-        let errors = &standardised - self.blended(outputs);
-        let precision = weighted_mean(&errors.pow2(), weights) / WEIGHT_DEVIATION.powi(2);
-        let step = weights.dot(&(&gaps * errors))
-            / (weights.dot(&gaps.pow2()) + precision + f64::MIN_POSITIVE);
-        self.first_weight = (self.first_weight + step).clamp(0.0, 1.0);
-
-        if self.fits_root {
-            // The mean of a square is the square of the mean plus the variance.
-            let blended = self.blended(outputs);
-            let variance = weighted_mean(&(&standardised - &blended).pow2(), weights);
-            self.correction = 1.0
-                + variance / weighted_mean(&(blended + self.centre / self.unit).pow2(), weights);
-        }
-    }
-
-    pub(super) fn predictions(&self, outputs: &Outputs) -> Array1<f64> {
-        let values = self.blended(outputs) * self.unit + self.centre;
-        if self.fits_root {
-            values.mapv(|root| root.max(0.0).powi(2) * self.correction)
-        } else {
-            values
-        }
-    }
-
-    pub(super) fn errors(
-        &self,
-        outputs: &Outputs,
-        targets: ArrayView1<f64>,
-        weights: ArrayView1<f64>,
-    ) -> Vec<EstimatedError> {
-        let errors = self.predictions(outputs) - targets;
-        let unit = errors.fold(f64::MIN_POSITIVE, |largest, error| largest.max(error.abs()));
-        let squares = estimate("rmse", &(errors / unit).pow2(), weights);
-        let root = squares.value.sqrt();
-        vec![EstimatedError {
-            value: unit * root,
-            standard_error: unit * squares.standard_error / (2.0 * root).max(f64::MIN_POSITIVE),
-            ..squares
-        }]
-    }
-
-    pub(super) fn is_sound(&self) -> bool {
-        [self.centre, self.unit, self.correction]
-            .iter()
-            .all(|number| number.is_finite())
-            && (0.0..=1.0).contains(&self.first_weight)
-    }
-
-    fn blended(&self, outputs: &Outputs) -> Array1<f64> {
-        &outputs[0].column(0) * self.first_weight
-            + &outputs[1].column(0) * (1.0 - self.first_weight)
-    }
-}
-
 /// How one kind of member's output becomes the logarithm of a probability.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Link {
+pub(in crate::stack) enum Link {
     /// The output estimates the probability itself, and may stray past 0 or 1.
     LeastSquares,
     /// The output is a latent mean, with a deviation of about this size beside that of the probit.
@@ -163,16 +27,16 @@ pub(super) enum Link {
 /// The blend of a classifier: a softmax of the members' weighted log probabilities, plus biases.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct ClassBlend {
-    pub(super) links: [Link; 2],
+    pub(in crate::stack) links: [Link; 2],
     /// The share of the training weight that each class has.
     rates: Array1<f64>,
-    pub(super) weights: [f64; 2],
+    pub(in crate::stack) weights: [f64; 2],
     biases: Array1<f64>,
 }
 
 impl ClassBlend {
     /// Equal weights and no biases.
-    pub(super) fn new(rates: Array1<f64>) -> Self {
+    pub(in crate::stack) fn new(rates: Array1<f64>) -> Self {
         Self {
             links: [Link::LeastSquares; 2],
             weights: [0.5; 2],
@@ -181,12 +45,12 @@ impl ClassBlend {
         }
     }
 
-    pub(super) fn class_count(&self) -> usize {
+    pub(in crate::stack) fn class_count(&self) -> usize {
         self.rates.len()
     }
 
     /// The number of a member's outputs. Two classes have one, which is that of the second.
-    pub(super) fn output_count(&self) -> usize {
+    pub(in crate::stack) fn output_count(&self) -> usize {
         if self.class_count() == 2 {
             1
         } else {
@@ -195,7 +59,7 @@ impl ClassBlend {
     }
 
     /// Sets the weights and the biases to minimise the log loss at rows that the members did not see.
-    pub(super) fn calibrate(
+    pub(in crate::stack) fn calibrate(
         &mut self,
         outputs: &Outputs,
         classes: &[usize],
@@ -232,11 +96,11 @@ impl ClassBlend {
     }
 
     /// The logarithm of each class's probability.
-    pub(super) fn log_probabilities(&self, outputs: &Outputs) -> Array2<f64> {
+    pub(in crate::stack) fn log_probabilities(&self, outputs: &Outputs) -> Array2<f64> {
         self.log_softmax(&self.evidence(outputs))
     }
 
-    pub(super) fn errors(
+    pub(in crate::stack) fn errors(
         &self,
         outputs: &Outputs,
         classes: &[usize],
@@ -266,7 +130,7 @@ impl ClassBlend {
         ]
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(in crate::stack) fn is_sound(&self) -> bool {
         let is_sound_link = |link: &Link| match *link {
             Link::LeastSquares => true,
             Link::Probit { spread } => spread.is_finite() && spread >= 1.0,
@@ -322,20 +186,4 @@ impl ClassBlend {
 fn newton_step(slope: f64, curvature: f64, offset: f64, deviation: f64) -> f64 {
     let precision = deviation.powi(-2);
     (-(slope + precision * offset) / (curvature + precision)).clamp(-deviation, deviation)
-}
-
-fn weighted_mean(values: &Array1<f64>, weights: ArrayView1<f64>) -> f64 {
-    weights.dot(values) / weights.sum()
-}
-
-/// The weighted mean of each row's loss, with its standard error.
-fn estimate(name: &'static str, losses: &Array1<f64>, weights: ArrayView1<f64>) -> EstimatedError {
-    let value = weighted_mean(losses, weights);
-    let terms = (losses - value) * weights / weights.sum();
-    let rows = losses.len() as f64;
-    EstimatedError {
-        name,
-        value,
-        standard_error: (terms.dot(&terms) * rows / (rows - 1.0).max(1.0)).sqrt(),
-    }
 }
