@@ -31,6 +31,17 @@ pub enum AutoEvent {
     },
     /// The target of this name was taken for classes, because of what it holds.
     TakenForClasses(String),
+    /// A numeric target has values far from all its others. They are fitted as they are, since a target
+    /// that is truly so large belongs in the mean.
+    WildTargets {
+        /// The name of the target.
+        target: String,
+        /// Those values.
+        values: Vec<f64>,
+    },
+    /// The weights count the cases in each cell of a frequency table, so each row was written out
+    /// that often. This is the number of rows that gave.
+    WrittenOut(usize),
     /// The classes have these labels.
     Classes(Vec<String>),
     /// An exact fit would take too much time or memory, so Nyström landmarks stand in for it.

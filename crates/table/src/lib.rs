@@ -60,3 +60,6 @@ pub use encode::{
     spread::Spread,
     survey::{SAMPLE_ROWS, Sample, Survey},
 };
+
+#[doc(hidden)]
+pub use encode::wild::wild_values;

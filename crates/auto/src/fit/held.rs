@@ -11,7 +11,7 @@ use super::reading::{Described, Reading};
 use super::replicates::Replicating;
 use super::targets::{Quantities, Targets, Training, check_classes};
 use super::tuning::{Tuned, tune};
-use super::{blended, process, report};
+use super::{blended, counts, process, report};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
 use crate::job::{Job, ModelKind};
@@ -49,6 +49,15 @@ pub(super) fn fit(
             .emit(AutoEvent::TakenForClasses(table.targets[0].clone()));
     }
     let mut training = read(reading, &table)?;
+    if let Targets::Quantities(values) = &training.targets {
+        report::wild_targets(&table.targets, values, &options.observer);
+    }
+    if let Some(written_out) = counts::written_out(&training, &table.encoding) {
+        options
+            .observer
+            .emit(AutoEvent::WrittenOut(written_out.weights.len()));
+        training = written_out;
+    }
     if job.model() == ModelKind::Knn {
         // Neighbours are counted by weight, so weights that sum to 1 would make every row a neighbour.
         training.weights /= training.mean_weight().min(1.0) as f32;

@@ -5,6 +5,7 @@
 //! A kernel that was given as text goes through `learning` first.
 
 mod blended;
+mod counts;
 mod grid;
 mod held;
 mod learning;

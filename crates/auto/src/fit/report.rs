@@ -3,6 +3,8 @@
 use mercer_bootstrap::Failure;
 use mercer_core::Observer;
 use mercer_random_features::AnyFitted;
+use mercer_table::wild_values;
+use ndarray::Array2;
 
 use crate::event::AutoEvent;
 use crate::model::any::AnyClassifier;
@@ -35,5 +37,17 @@ pub(crate) fn failures(failures: &[Failure], observer: &Observer) {
             count: failures.len(),
             cause: first.cause.clone(),
         });
+    }
+}
+
+pub(super) fn wild_targets(names: &[String], values: &Array2<f64>, observer: &Observer) {
+    for (name, column) in names.iter().zip(values.columns()) {
+        let values = wild_values(&column.to_vec());
+        if !values.is_empty() {
+            observer.emit(AutoEvent::WildTargets {
+                target: name.clone(),
+                values,
+            });
+        }
     }
 }

@@ -20,6 +20,15 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::TakenForClasses(target) => {
             format!("{}: taken for classes (see --task)", quoted(target))
         }
+        AutoEvent::WildTargets { target, values } => format!(
+            "{}: {} far from all the others, such as {:?}, will dominate the fit; if that is a marker or a slip, blank it with --na",
+            quoted(target),
+            counted(values.len(), "value"),
+            values[0]
+        ),
+        AutoEvent::WrittenOut(rows) => {
+            format!("the weights count cases, so the table is fitted as {rows} rows")
+        }
         AutoEvent::Classes(labels) => format!("{} classes: {}", labels.len(), listed(labels)),
         AutoEvent::TooLargeForExact { rows, landmarks } => format!(
             "{rows} rows are too many for an exact fit in the time or memory, so using --basis nystroem:{landmarks}"
@@ -120,18 +129,16 @@ fn describe_choice(settings: &Settings, error: ValidationError, rows: usize) -> 
 
 fn describe_blend(summary: &Summary) -> String {
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let root = if summary.fits_root {
-        ", to the square root of the target"
-    } else {
-        ""
-    };
     let mut lines = vec![match summary.cells {
-        1 => format!("chose a blend of learned kernels, fitted exactly{root}"),
-        cells => {
-            format!("chose a blend of learned kernels, fitted on {cells} overlapping cells{root}")
-        }
+        1 => "chose a blend of learned kernels, fitted exactly".into(),
+        cells => format!("chose a blend of learned kernels, fitted on {cells} overlapping cells"),
     }];
-    for member in &summary.members {
+    for (place, member) in summary.members.iter().enumerate() {
+        let root = if summary.fits_root && place == 1 {
+            " on the target's square root"
+        } else {
+            ""
+        };
         let objective = match member.objective {
             Objective::MarginalLikelihood => "marginal likelihood",
             Objective::Probit => "leave-one-out log loss",
@@ -143,7 +150,7 @@ fn describe_blend(summary: &Summary) -> String {
             .map(|(name, &share)| format!("{name} {}", percent(share)))
             .collect();
         lines.push(format!(
-            "{} learned by {objective}: {}",
+            "{} learned by {objective}{root}: {}",
             percent(member.weight),
             parts.join(", ")
         ));
@@ -158,9 +165,14 @@ fn describe_blend(summary: &Summary) -> String {
         "rmse" => format!("RMSE {:.3e} ± {:.1e}", error.value, error.standard_error),
         _ => format!("log loss {:.3} ± {:.3}", error.value, error.standard_error),
     };
+    let weighted = if summary.is_weighted {
+        ", weighted"
+    } else {
+        ""
+    };
     let errors: Vec<_> = summary.errors.iter().map(describe_error).collect();
     lines.push(format!(
-        "estimated {} (one standard error), on {} that did not shape the kernels",
+        "estimated {}{weighted} (one standard error), from {}, each held out from the kernels that predicted it",
         errors.join(" and "),
         counted(summary.held_out_rows, "row")
     ));

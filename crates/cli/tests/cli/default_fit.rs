@@ -241,6 +241,97 @@ fn a_skewed_target_keeps_its_mean_and_any_unit() {
 }
 
 #[test]
+fn rare_large_amounts_keep_the_mean_of_their_group() {
+    // Both groups have the mean 10, and their roots have the means 3.2 and 1.
+    let line = |row: usize| match row % 20 {
+        0 => "lottery,100".to_owned(),
+        1..10 => "lottery,0".to_owned(),
+        _ => "salary,10".to_owned(),
+    };
+    let folder = Folder::with("t.csv", table("kind,y", 0..1000, line));
+    folder.write("new.csv", "kind\nlottery\nsalary\n");
+    folder.run("fit t.csv --target y --out m");
+    assert_close(
+        &folder.numbers("predict m new.csv"),
+        &[vec![10.0, 10.0]],
+        0.2,
+    );
+}
+
+#[test]
+fn a_line_goes_on_and_an_idle_column_does_not() {
+    let line = |row: usize| {
+        let x = -(1.0 - uniform(row, 0)).ln();
+        format!(
+            "{x},{},{}",
+            uniform(row, 1),
+            10.0 * x + 1.0 + 0.3 * noise(row)
+        )
+    };
+    let folder = Folder::with("t.csv", table("x,idle,y", 0..300, line));
+    folder.write("new.csv", "x,idle\n12,0.5\n24,0.5\n1,9999\n1,-1e30\n");
+    folder.run("fit t.csv --target y --out m");
+    let predictions = folder.numbers("predict m new.csv");
+    assert_close(&predictions[..2], &[vec![121.0, 241.0]], 8.0);
+    assert_close(&predictions[2..], &[vec![11.0, 11.0]], 0.5);
+}
+
+#[test]
+fn a_frequency_table_is_fitted_as_its_cases_would_be() {
+    let count = |cell: usize| 5 + cell * cell * 7 % 60;
+    let cells = |cell: usize| format!("a{},b{},k{}", cell % 3, cell / 3 % 2, cell / 6);
+    let counted = table("a,b,y,n", 0..12, |cell| {
+        format!("{},{}", cells(cell), count(cell))
+    });
+    let folder = Folder::with("counted.csv", counted);
+    folder.write(
+        "cases.csv",
+        table("a,b,y", 0..12, |cell| {
+            vec![cells(cell); count(cell)].join("\n")
+        }),
+    );
+    for model in ["auto", "ridge", "logistic"] {
+        folder.run(&format!(
+            "fit counted.csv --target y --weights n --model {model} --out counted"
+        ));
+        folder.run(&format!(
+            "fit cases.csv --target y --model {model} --out cases"
+        ));
+        let scores = |model: &str| folder.numbers(&format!("predict {model} counted.csv --scores"));
+        assert_close(&scores("counted"), &scores("cases"), 1e-9);
+    }
+}
+
+#[test]
+fn a_wild_target_is_named() {
+    let line = |row: usize| format!("{row},{}", if row == 9 { 9999.0 } else { noise(row) });
+    let folder = Folder::with("t.csv", table("x,y", 0..80, line));
+    assert!(
+        folder
+            .run("fit t.csv --target y --out m")
+            .1
+            .contains("such as 9999.0")
+    );
+    assert!(
+        !folder
+            .run("fit t.csv --target y --out m --na 9999")
+            .1
+            .contains("far from all")
+    );
+}
+
+#[test]
+fn a_gaussian_process_takes_targets_without_noise() {
+    let folder = Folder::with(
+        "t.csv",
+        table("x,y", 0..300, |row| format!("{row},{}", 2 * row + 1)),
+    );
+    folder.write("new.csv", "x\n10.5\n");
+    folder.run("fit t.csv --target y --model gp --out m");
+    assert_close(&folder.numbers("predict m new.csv"), &[vec![22.0]], 1e-2);
+}
+
+#[test]
 fn weights_count_and_their_unit_does_not() {
     // Every second row is off by 5, and has almost no weight.
     let fit_with = |unit: f64| {

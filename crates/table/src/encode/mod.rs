@@ -16,4 +16,4 @@ pub(crate) mod selection;
 pub(crate) mod spread;
 mod summary;
 pub(crate) mod survey;
-mod wild;
+pub(crate) mod wild;

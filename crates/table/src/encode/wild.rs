@@ -32,6 +32,28 @@ pub(crate) struct Bulk {
     pub(crate) fence: Range,
 }
 
+/// The values that lie as far from all the others as a wild cell does.
+#[doc(hidden)]
+pub fn wild_values(values: &[f64]) -> Vec<f64> {
+    let sample = values
+        .iter()
+        .step_by(values.len().div_ceil(SAMPLE_ROWS).max(1));
+    let axis = Axis {
+        cells: sample.len(),
+        spread: Spread::of(values),
+        range: Range::of(values),
+        sampled: &Histogram::new(sample.map(|&value| (value, 1.0)).collect()),
+    };
+    let Some(Bulk { fence, .. }) = axis.bulk() else {
+        return Vec::new();
+    };
+    values
+        .iter()
+        .copied()
+        .filter(|value| !(fence.least..=fence.greatest).contains(value))
+        .collect()
+}
+
 /// What is known of a column's numbers or times.
 #[derive(Clone, Copy)]
 pub(crate) struct Axis<'a> {
