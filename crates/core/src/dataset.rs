@@ -3,7 +3,9 @@
 //! linfa accepts parts of unequal length and any weights, and its own resampling drops the weights
 //! and the names. These functions refuse the first and keep the second.
 
+use std::collections::HashMap;
 use std::collections::HashSet;
+use std::hash::Hash;
 
 use linfa::Float;
 use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records};
@@ -195,4 +197,15 @@ pub fn most_copies<F: Float>(distinct: ArrayView2<F>, rows: usize) -> usize {
 pub fn value_bits<F: Float>(value: F) -> u64 {
     // Adding 0 turns -0 into 0, which it equals.
     (widen(value) + 0.0).to_bits()
+}
+
+/// Each label as a number. Labels are numbered from 0 in the order of their first appearance.
+pub fn number_labels(labels: impl IntoIterator<Item: Hash + Eq>) -> Vec<usize> {
+    let mut seen = HashMap::new();
+    let mut numbers = Vec::new();
+    for label in labels {
+        let next = seen.len();
+        numbers.push(*seen.entry(label).or_insert(next));
+    }
+    numbers
 }
