@@ -36,6 +36,10 @@ use crate::statistic::{Statistic, Undefined, finite_numbers, numbers_of_width};
 /// file as the wrong type is an error that names the right one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bootstrap<E> {
+    #[serde(
+        with = "mercer_core::pool::scope",
+        bound(serialize = "E: Serialize", deserialize = "E: Deserialize<'de>")
+    )]
     pub(crate) models: E,
     columns: usize,
     #[serde(rename = "record")]
@@ -44,7 +48,8 @@ pub struct Bootstrap<E> {
 
 /// The [`Bootstrap`] of an estimator whose fitted model is `M`, as in `BootstrapOf::<M>::load(path)`.
 ///
-/// It holds each replicate whole. A [`SharedFit`](crate::SharedFit) estimator, such as the kernel
+/// It holds each replicate whole, but saves the training rows of Mercer's models only once.
+/// A [`SharedFit`](crate::SharedFit) estimator, such as the kernel
 /// ridge regression, has a more compact type of its own.
 pub type BootstrapOf<M> = Bootstrap<Vec<M>>;
 
@@ -69,6 +74,20 @@ impl<E> Bootstrap<E> {
 }
 
 impl<E: Ensemble> Bootstrap<E> {
+    /// A bootstrap whose replicates were drawn elsewhere, from this seed, for records of so many columns.
+    #[doc(hidden)]
+    pub fn of_ensemble(models: E, columns: usize, seed: u64) -> Self {
+        let run = Run {
+            seed,
+            numbers: 0..models.members().saturating_sub(1),
+            failures: Vec::new(),
+            tolerated: 0.0,
+            root: None,
+            digest: 0,
+        };
+        Self::new(models, columns, run)
+    }
+
     /// The fit to the original data.
     pub fn estimate(&self) -> impl Deref<Target = E::Model> {
         self.models.member(0)

@@ -26,7 +26,7 @@ pub struct Sampled {
 }
 
 /// The least hashes among the rows so far, with the number of times that each came.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BottomK {
     most: usize,
     counts: BTreeMap<u64, usize>,

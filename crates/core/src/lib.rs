@@ -31,4 +31,7 @@ pub use predict::{Predictions, TryPredict, TryTransform};
 
 // For Mercer's own crates, and for the expansion of the macros.
 #[doc(hidden)]
-pub use {file::format as model_file, linfa, ndarray, predict::blank_targets, workers::in_workers};
+pub use {
+    file::format as model_file, file::pool, linfa, ndarray, predict::blank_targets,
+    workers::in_workers,
+};

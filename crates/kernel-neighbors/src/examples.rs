@@ -20,6 +20,10 @@ const WEIGHT_ROUNDING: f64 = 1e-6;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Examples<F, K> {
     kernel: K,
+    #[serde(
+        with = "mercer_core::pool::rows",
+        bound(serialize = "F: Serialize", deserialize = "F: Deserialize<'de>")
+    )]
     points: Array2<F>,
     weights: Vec<f64>,
     neighbors: usize,

@@ -33,6 +33,10 @@ pub(crate) struct Mistake {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct State<F> {
     /// The records that the coefficients go with, or `None` if those are the weights of features.
+    #[serde(
+        with = "mercer_core::pool::optional_rows",
+        bound(serialize = "F: Serialize", deserialize = "F: Deserialize<'de>")
+    )]
     pub(crate) support: Option<Array2<F>>,
     pub(crate) last: Function,
     /// The sum of each update times its time, from which the average follows.

@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Directions<F> {
     origin: Array1<F>,
     /// The directions uⱼ, one per column, which is how the product reads them fastest.
+    #[serde(
+        with = "mercer_core::pool::rows",
+        bound(serialize = "F: Serialize", deserialize = "F: Deserialize<'de>")
+    )]
     directions: Array2<F>,
 }
 

@@ -4,6 +4,7 @@ mod error;
 pub mod format;
 mod nan_scan;
 mod persist;
+pub mod pool;
 mod type_names;
 
 pub use error::FileError;

@@ -66,6 +66,10 @@ crate::fitted_basis_enum!(ExactFunctions: Centres, Monomials);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Expansion<F, K> {
     kernel: K,
+    #[serde(
+        with = "mercer_core::pool::rows",
+        bound(serialize = "F: Serialize", deserialize = "F: Deserialize<'de>")
+    )]
     centres: Array2<F>,
     #[serde(skip, default = "OnceLock::new")]
     prepared_centres: OnceLock<Prepared<F>>,
