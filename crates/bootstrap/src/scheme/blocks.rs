@@ -1,8 +1,12 @@
 //! Block bootstraps, for time series.
 
+use linfa::Float;
 use mercer_core::CoreError;
+use mercer_core::dataset::widen;
+use ndarray::{ArrayBase, Data, Ix1};
 use rand::Rng;
 
+use super::block_length::mean_block_length;
 use super::plan::{Draw, KeepsRecords, Plan, Population, Scheme};
 use crate::error::InputError;
 use crate::random::Generator;
@@ -54,6 +58,23 @@ impl Blocks {
             length: mean_length,
             kind: Kind::Stationary,
         }
+    }
+
+    /// Stationary blocks of the mean length that suits `series`, which is in the order of time. Give it
+    /// the values whose mean is wanted, or the residuals of a regression.
+    ///
+    /// See Politis and White (2004), "Automatic block-length selection for the dependent bootstrap".
+    pub fn suited_to<F: Float>(
+        series: &ArrayBase<impl Data<Elem = F>, Ix1>,
+    ) -> Result<Self, InputError> {
+        Ok(Self::stationary(mean_block_length(
+            series.mapv(widen).view(),
+        )?))
+    }
+
+    /// The length of a block, or the mean length of stationary ones.
+    pub fn length(self) -> usize {
+        self.length
     }
 
     /// Joins blocks until they are as long as the series, which has so many `rows`.

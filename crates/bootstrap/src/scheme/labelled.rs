@@ -1,10 +1,9 @@
 //! Schemes that are given a label for each row.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use mercer_core::CoreError;
-use mercer_core::dataset::check_length;
+use mercer_core::dataset::{check_length, number_labels};
 
 use super::plan::{Draw, KeepsRecords, Plan, Population, Scheme, Unit};
 use crate::error::InputError;
@@ -94,13 +93,9 @@ struct Labels {
 
 impl Labels {
     fn new(labels: impl IntoIterator<Item: Hash + Eq>) -> Self {
-        let mut seen = HashMap::new();
-        let mut numbers = Vec::new();
-        for label in labels {
-            let next = seen.len();
-            numbers.push(*seen.entry(label).or_insert(next));
+        Self {
+            numbers: number_labels(labels),
         }
-        Self { numbers }
     }
 
     /// The labels of the population's rows alone, numbered afresh.

@@ -1,5 +1,6 @@
 //! How a resample is drawn.
 
+mod block_length;
 mod blocks;
 mod labelled;
 mod plan;

@@ -41,6 +41,12 @@ impl<D: Sample> Scheme<D> for Box<dyn Scheme<D>> {
     }
 }
 
+impl<D: Sample> Scheme<D> for &dyn Scheme<D> {
+    fn plan<'a>(&'a self, data: &D, population: &Population) -> Result<Plan<'a, D>, InputError> {
+        (**self).plan(data, population)
+    }
+}
+
 /// Marks a [`Scheme`] that never draws [`Draw::Fresh`], so that replicates can share their records.
 pub trait KeepsRecords {}
 
