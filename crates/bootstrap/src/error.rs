@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use mercer_conformal::ConformalError;
 use mercer_core::{CoreError, ErrorExt};
 
 /// A request that cannot be met, whatever the estimator. Rows and columns count from 0.
@@ -90,6 +91,23 @@ impl InputError {
             Self::Core(cause) => Self::Core(cause.map_row(renumber)),
             Self::LossNotFinite { row } => Self::LossNotFinite { row: renumber(row) },
             other => other,
+        }
+    }
+}
+
+impl From<ConformalError> for InputError {
+    fn from(error: ConformalError) -> Self {
+        match error {
+            ConformalError::TooFewRows {
+                level,
+                needed,
+                found,
+            } => Self::TooFewRows {
+                level,
+                needed,
+                found,
+            },
+            other => CoreError::inside(&other).into(),
         }
     }
 }

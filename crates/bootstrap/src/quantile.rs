@@ -4,7 +4,7 @@ use crate::error::InputError;
 
 /// Keeps rounding from raising a count by one. With it, 19 replicates support the level 0.9,
 /// although 1 - 0.9 rounds to less than 0.1.
-pub(crate) const ROUNDING_SLACK: f64 = 1e-9;
+const ROUNDING_SLACK: f64 = 1e-9;
 
 pub(crate) fn check_level(level: f64) -> Result<(), InputError> {
     if level > 0.0 && level < 1.0 {

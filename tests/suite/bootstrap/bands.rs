@@ -2,6 +2,7 @@
 
 use linfa_linear::LinearRegression;
 use mercer::bootstrap::{Blocks, Rows, Wild, draw_rows};
+use mercer::conformal::{HeldOut, NoiseModel, Predicted};
 use mercer::ndarray::{Array1, Array2, ArrayView1, Axis, array};
 use mercer::prelude::*;
 
@@ -66,7 +67,8 @@ fn a_wild_band_corrects_for_shrinkage() {
 fn out_of_bag_results_follow_their_definitions() {
     let table = wave(29, 2, 0.5, 1);
     let targets = table.targets();
-    let at = uniform(3, 2, 2);
+    // Among the training rows, where an interval is not widened.
+    let at = uniform(3, 2, 2) * 0.7;
     let ridge = KernelRidge::params(Rbf::with_sigma(0.3)).lambda(0.01);
     let bootstrap = Bootstrap::params(ridge).replicates(70).fit(&table).unwrap();
 
@@ -90,11 +92,19 @@ fn out_of_bag_results_follow_their_definitions() {
 
     let calibration = bootstrap.calibrate(&table, &Rows).unwrap();
     let band = bootstrap.prediction_band(&calibration, &at, 0.9).unwrap();
-    for point in 0..3 {
+    let residuals = Array1::from_shape_fn(29, |row| -errors_at(row).mean().unwrap());
+    let held_out_predictions = targets - &residuals;
+    let held_out = Predicted::new(table.records.view(), held_out_predictions.view());
+    let (noise, scores) =
+        NoiseModel::with_scores(&HeldOut::new(held_out, residuals.view())).unwrap();
+    let estimates = bootstrap.predict(&at);
+    let sides = noise
+        .sides(Predicted::new(at.view(), estimates.view()))
+        .unwrap();
+    for (point, sides) in sides.iter().enumerate() {
         let centre = |row| unseen(on_new.column(point), row).mean().unwrap();
-        let residual = |row| errors_at(row).mean().unwrap().abs();
-        let lower_ends = sorted((0..29).map(|row| centre(row) - residual(row)));
-        let upper_ends = sorted((0..29).map(|row| centre(row) + residual(row)));
+        let lower_ends = sorted((0..29).map(|row| centre(row) - scores[row] * sides.below));
+        let upper_ends = sorted((0..29).map(|row| centre(row) + scores[row] * sides.above));
         assert!((band.lower[point] - lower_ends[2]).abs() <= 1e-12);
         assert!((band.upper[point] - upper_ends[26]).abs() <= 1e-12);
     }

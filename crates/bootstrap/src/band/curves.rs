@@ -50,6 +50,17 @@ impl BandPoint {
 }
 
 impl<F: Float, I: Dimension> Band<F, I> {
+    /// A band that was made without any replicates.
+    #[doc(hidden)]
+    pub fn of_curves(estimate: Array<F, I>, lower: Array<F, I>, upper: Array<F, I>) -> Self {
+        Self {
+            estimate,
+            lower,
+            upper,
+            failed: 0,
+        }
+    }
+
     /// The band through these points, unless one of its curves overflows.
     pub(crate) fn new(
         shape: &Shape<I>,

@@ -2,9 +2,10 @@
 
 use linfa::Float;
 use linfa::dataset::{AsTargets, Dataset, DatasetBase};
-use mercer_core::dataset::{owned, widen};
+use mercer_conformal::{HeldOut, NoiseModel, Predicted, Support};
+use mercer_core::dataset::{owned, take, weighted_rows, widen};
 use mercer_core::{CoreError, Persist};
-use ndarray::{Array2, ArrayBase, ArrayView1, Axis, Data, Ix2};
+use ndarray::{Array, Array2, ArrayBase, ArrayView1, Axis, Data, Dimension, Ix2, aview1};
 use serde::{Deserialize, Serialize};
 
 use super::rows::OutOfBag;
@@ -24,10 +25,20 @@ const WORD_BITS: usize = u64::BITS as usize;
 pub struct Calibration {
     /// For each row, a bit for each replicate, which is set if that replicate did not see the row.
     unseen_by: Vec<Vec<u64>>,
-    /// For each row and target, its distance from the mean prediction of those replicates.
+    /// For each row and target, its distance from the mean prediction of those replicates, as a multiple
+    /// of that side of the noise there.
     pub(super) residuals: Array2<f64>,
+    /// How each target's noise varies. Where there is none, as in format 1, every side is 1.
+    #[serde(default)]
+    pub(super) noises: Vec<TargetNoise>,
     #[serde(rename = "record")]
     pub(super) run: Run,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct TargetNoise {
+    pub(super) model: NoiseModel,
+    pub(super) support: Support,
 }
 
 impl Calibration {
@@ -56,7 +67,12 @@ impl Persist for Calibration {
                 && (0..replicates).any(|replicate| has_bit(words, replicate))
         };
         let is_distance = |residual: &f64| residual.is_finite() && *residual >= 0.0;
-        let is_whole = self.residuals.nrows() == self.unseen_by.len()
+        for noise in &self.noises {
+            noise.model.validate()?;
+            noise.support.validate()?;
+        }
+        let is_whole = (self.noises.is_empty() || self.noises.len() == self.residuals.ncols())
+            && self.residuals.nrows() == self.unseen_by.len()
             && self.unseen_by.iter().all(has_a_replicate)
             && self.residuals.iter().all(is_distance);
         if !is_whole {
@@ -80,11 +96,12 @@ impl<E: Ensemble> Bootstrap<E> {
     where
         E: PredictEnsemble<F, T::Elem, T::Ix>,
     {
-        let sample = OutOfBag::new(self, &owned(train)?, scheme, MOST_ROWS)?;
+        let train = owned(train)?;
+        let sample = OutOfBag::new(self, &train, scheme, MOST_ROWS)?;
         let targets: Vec<_> = sample.data.targets.iter().copied().map(widen).collect();
 
         // A row that every replicate saw has no residual, and is left out.
-        let mut residuals = Vec::new();
+        let mut signed = Vec::new();
         sample.for_each_piece(self, |piece| {
             for (point, values) in piece.values.outer_iter().enumerate() {
                 let target = targets[piece.first_point + point];
@@ -98,27 +115,58 @@ impl<E: Ensemble> Bootstrap<E> {
                     return Err(piece.overflow(point));
                 }
                 if count > 0 {
-                    residuals.push((sum / f64::from(count)).abs());
+                    signed.push(-sum / f64::from(count));
                 }
             }
             Ok(())
         })?;
-        let unseen_by: Vec<_> = sample
-            .is_out
-            .outer_iter()
-            .filter(|replicates| replicates.iter().any(|&is_out| is_out))
-            .map(pack_bits)
+        let rows: Vec<_> = (0..sample.is_out.nrows())
+            .filter(|&row| sample.is_out.row(row).iter().any(|&is_out| is_out))
             .collect();
-
-        let targets_per_row = targets.len() / sample.is_out.nrows();
-        let residuals = Array2::from_shape_vec((unseen_by.len(), targets_per_row), residuals)
+        let targets = table_of(&sample.data.targets);
+        let signed = Array2::from_shape_vec((rows.len(), targets.ncols()), signed)
             .map_err(|_| InputError::OtherRun)?;
+
+        let counted = weighted_rows(&train)?;
+        let all_records = take(train.records.view(), &counted).mapv(widen);
+        let all_targets = take(table_of(&train.targets).view(), &counted);
+        let records = take(sample.data.records.view(), &rows).mapv(widen);
+        let predictions = take(targets.view(), &rows) - &signed;
+        let mut residuals = Array2::zeros(signed.dim());
+        let mut noises = Vec::new();
+        let groups: Option<Vec<_>> = sample
+            .groups
+            .map(|groups| rows.iter().map(|&row| groups[row]).collect());
+        // With no residuals there is no noise to fit, and every level is refused.
+        for target in (0..signed.ncols()).filter(|_| !rows.is_empty()) {
+            let predicted = Predicted::new(records.view(), predictions.column(target));
+            let (model, scores) = NoiseModel::with_scores(
+                &HeldOut::new(predicted, signed.column(target)).with_groups(groups.as_deref()),
+            )?;
+            residuals.column_mut(target).assign(&aview1(&scores));
+            noises.push(TargetNoise {
+                model,
+                support: Support::new(all_records.view(), all_targets.column(target))?,
+            });
+        }
         Ok(Calibration {
-            unseen_by,
+            unseen_by: rows
+                .iter()
+                .map(|&row| pack_bits(sample.is_out.row(row)))
+                .collect(),
             residuals,
+            noises,
             run: self.run.clone(),
         })
     }
+}
+
+/// Targets of one axis or two, with a column for each.
+fn table_of<Y: Float, I: Dimension>(targets: &Array<Y, I>) -> Array2<f64> {
+    let rows = targets.len_of(Axis(0));
+    let cells = targets.iter().copied().map(widen).collect();
+    Array2::from_shape_vec((rows, targets.len() / rows), cells)
+        .expect("each row has as many targets")
 }
 
 /// Packs flags into words, with the first flag in the lowest bit.

@@ -2,17 +2,18 @@
 //! jackknife+-after-bootstrap".
 
 use linfa::Float;
+use mercer_conformal::{Ends, Predicted, Sides, Support, conformal_rank};
 use mercer_core::Persist;
-use mercer_core::dataset::widen;
-use ndarray::parallel::prelude::*;
-use ndarray::{Array2, ArrayBase, ArrayView1, ArrayView2, Axis, Data, Dimension, Ix2, s};
+use mercer_core::dataset::{check_outputs, widen};
+use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Dimension, Ix2, s};
+use rayon::prelude::*;
 
 use super::calibration::Calibration;
 use crate::band::{Band, BandPoint};
 use crate::ensemble::{Ensemble, PredictEnsemble};
 use crate::error::InputError;
 use crate::model::Bootstrap;
-use crate::quantile::{ROUNDING_SLACK, check_level};
+use crate::quantile::check_level;
 
 /// The number of points whose intervals one parallel task computes.
 const POINTS_PER_TASK: usize = 64;
@@ -22,8 +23,9 @@ impl<E: Ensemble> Bootstrap<E> {
     /// Get the `calibration` from [`calibrate`](Self::calibrate).
     ///
     /// It assumes only that the rows are exchangeable. On average over rows it covers about `level`
-    /// of new observations, and provably about 2 · `level` - 1. Its width hardly follows the local
-    /// noise.
+    /// of new observations, and provably about 2 · `level` - 1. It follows the size
+    /// and the skew of the noise, widens away from the training rows, and stays at or above 0 if every
+    /// training target did.
     pub fn prediction_band<F: Float, Y: Float, I: Dimension>(
         &self,
         calibration: &Calibration,
@@ -40,77 +42,109 @@ impl<E: Ensemble> Bootstrap<E> {
             return Err(InputError::OtherRun);
         }
         let intervals = Intervals {
+            level,
             rank: conformal_rank(level, calibration.residuals.nrows())?,
             averaging: calibration.averaging_matrix(self.replicate_count()),
-            residuals: calibration.residuals.view(),
+            calibration,
         };
 
-        let predict = |block: &_| self.models.predict_members(block);
+        let predict = |block: &Array2<F>| self.models.predict_members(block);
         let mut points = Vec::new();
         let shape = self.for_each_piece::<F, Y, I>(records.view(), predict, |piece| {
             if piece.targets != calibration.residuals.ncols() {
                 return Err(InputError::OtherRun);
             }
-            points.extend(intervals.at_points(piece.values.mapv(widen).view()));
+            let first = piece.row(0);
+            let own_records = records
+                .slice(s![first..first + piece.values.nrows() / piece.targets, ..])
+                .mapv(widen);
+            let values = piece.values.mapv(widen);
+            let by_target = (0..piece.targets).map(|target| {
+                let own_values = values.slice(s![target.min(values.nrows())..;piece.targets, ..]);
+                intervals.of_target(target, own_records.view(), own_values, |places| {
+                    let members = predict(&places.mapv(F::cast))?;
+                    let estimates = members.iter().step_by(self.models.members()).copied();
+                    Ok(estimates
+                        .skip(target)
+                        .step_by(piece.targets)
+                        .map(widen)
+                        .collect())
+                })
+            });
+            let by_target: Vec<_> = by_target
+                .collect::<Result<_, _>>()
+                .map_err(|error| error.map_row(|row| first + row))?;
+            for row in 0..own_records.nrows() {
+                points.extend(by_target.iter().map(|own| own[row]));
+            }
             Ok(())
         })?;
         Band::new(&shape, &points, self.failures().len())
     }
 }
 
-/// The rank ⌈level · (rows + 1)⌉, counted from 1, unless there are too few rows to have it.
-fn conformal_rank(level: f64, rows: usize) -> Result<usize, InputError> {
-    let rank = (level * (rows + 1) as f64 - ROUNDING_SLACK).ceil().max(1.0) as usize;
-    if rank > rows {
-        return Err(InputError::TooFewRows {
-            level,
-            needed: (level / (1.0 - level) - ROUNDING_SLACK).ceil() as usize,
-            found: rows,
-        });
-    }
-    Ok(rank)
-}
-
 /// What turns the members' predictions into prediction intervals of one level.
 struct Intervals<'a> {
+    level: f64,
     rank: usize,
     /// See [`Calibration::averaging_matrix`].
     averaging: Array2<f64>,
-    /// A row for each calibration row, and a column for each target.
-    residuals: ArrayView2<'a, f64>,
+    calibration: &'a Calibration,
 }
 
 impl Intervals<'_> {
-    /// The interval at each point, given a row of every member's values for each.
-    fn at_points(&self, values: ArrayView2<f64>) -> Vec<BandPoint> {
-        values
-            .axis_chunks_iter(Axis(0), POINTS_PER_TASK)
-            .into_par_iter()
-            .enumerate()
-            .flat_map_iter(|(task, values)| self.at_few_points(task * POINTS_PER_TASK, values))
-            .collect()
+    /// The interval of one target at each record, given a row of every member's values for each.
+    /// `estimate` gives the original fit's values at other records.
+    fn of_target(
+        &self,
+        target: usize,
+        records: ArrayView2<f64>,
+        values: ArrayView2<f64>,
+        estimate: impl FnOnce(Array2<f64>) -> Result<Array1<f64>, InputError>,
+    ) -> Result<Vec<BandPoint>, InputError> {
+        check_outputs(values)?;
+        let estimates = values.column(0);
+        let predicted = Predicted::new(records.view(), estimates.view());
+        let noise = self.calibration.noises.get(target);
+        let mut sides = match noise {
+            Some(noise) => noise.model.sides(predicted)?,
+            None => vec![
+                Sides {
+                    below: 1.0,
+                    above: 1.0
+                };
+                records.nrows()
+            ],
+        };
+
+        let scores = self.calibration.residuals.column(target);
+        let tasks = sides
+            .par_chunks_mut(POINTS_PER_TASK)
+            .zip(values.axis_chunks_iter(Axis(0), POINTS_PER_TASK));
+        tasks.for_each(|(sides, values)| {
+            let shifts = values.slice(s![.., 1..]).dot(&self.averaging) - values.slice(s![.., ..1]);
+            for (sides, shifts) in sides.iter_mut().zip(shifts.outer_iter()) {
+                sides.below = self.ranked(&scores * sides.below - shifts);
+                sides.above = self.ranked(&scores * sides.above + shifts);
+            }
+        });
+
+        let nowhere = Support::default();
+        let support = noise.map_or(&nowhere, |noise| &noise.support);
+        let anchors = support.anchors(predicted, estimate)?;
+        let ends = support.intervals(predicted.with_anchors(anchors.view()), &sides, self.level)?;
+        let point_of = |(&estimate, ends): (&f64, Ends)| BandPoint {
+            estimate,
+            lower: ends.lower,
+            upper: ends.upper,
+        };
+        Ok(estimates.iter().zip(ends).map(point_of).collect())
     }
 
-    fn at_few_points(&self, first_point: usize, values: ArrayView2<f64>) -> Vec<BandPoint> {
-        let centres = values.slice(s![.., 1..]).dot(&self.averaging);
-        let mut points = Vec::with_capacity(values.nrows());
-        for (point, centres) in centres.outer_iter().enumerate() {
-            let target = (first_point + point) % self.residuals.ncols();
-            let residuals = self.residuals.column(target);
-            points.push(BandPoint {
-                estimate: values[[point, 0]],
-                lower: self.end(-1.0, centres, residuals),
-                upper: self.end(1.0, centres, residuals),
-            });
-        }
-        points
-    }
-
-    /// With `sign` 1, the upper end: the `rank`th smallest of centre + residual. With `sign` -1, the
-    /// lower end: the `rank`th largest of centre - residual.
-    fn end(&self, sign: f64, centres: ArrayView1<f64>, residuals: ArrayView1<f64>) -> f64 {
-        let mut candidates = (&centres * sign + residuals).to_vec();
+    /// The `rank`th smallest of the candidates.
+    fn ranked(&self, candidates: Array1<f64>) -> f64 {
+        let mut candidates = candidates.to_vec();
         let (_, &mut ranked, _) = candidates.select_nth_unstable_by(self.rank - 1, f64::total_cmp);
-        sign * ranked
+        ranked
     }
 }

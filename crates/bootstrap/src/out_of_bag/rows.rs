@@ -22,6 +22,8 @@ pub(super) struct OutOfBag<F, T, I: TargetDim> {
     pub(super) data: Dataset<F, T, I>,
     /// A row for each row of `data`, and a column for each replicate.
     pub(super) is_out: Array2<bool>,
+    /// The group of each row of `data`, if the scheme says which rows are drawn together.
+    pub(super) groups: Option<Vec<usize>>,
     /// The number that each row of `data` has in the caller's dataset.
     given_rows: Vec<usize>,
 }
@@ -59,6 +61,9 @@ impl<F: Float, T: Clone + Sync, I: TargetDim> OutOfBag<F, T, I> {
         Ok(Self {
             data: draws.data().select(&rows),
             is_out: Array2::from_shape_fn(shape, |(row, replicate)| columns[replicate][row]),
+            groups: draws
+                .units()
+                .map(|units| rows.iter().map(|&row| units[row].number).collect()),
             given_rows: rows.iter().map(|&row| counted[row]).collect(),
         })
     }
