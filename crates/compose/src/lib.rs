@@ -21,7 +21,7 @@ mod search;
 
 pub use calibration::{Calibrated, CalibratedParams, CalibratedValidParams};
 pub use error::{ComposeError, PipelineError};
-pub use folds::Folds;
+pub use folds::{Folds, Split};
 pub use mercer_core::{
     ClassWeights, Classifier, CoreError, ErrorExt, Persist, TryPredict, TryTransform,
 };

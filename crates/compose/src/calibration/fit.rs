@@ -16,7 +16,7 @@ use super::model::Calibrated;
 use super::params::CalibratedValidParams;
 use super::sigmoid::{Example, Sigmoid};
 use crate::error::ComposeError;
-use crate::folds::{Split, splits};
+use crate::folds::Split;
 
 /// The most rows on which a fold's margins are levelled with those of the fit to all the rows.
 const LEVELLING_ROWS: usize = 500;
@@ -41,7 +41,7 @@ where
         let problems = model.classes().problems();
 
         let mut examples = vec![Vec::new(); problems.len()];
-        for split in splits(&self.folds().assign(&data)?) {
+        for split in self.folds().splits(&data)? {
             let margins = held_out_margins(self.estimator(), &model, &data, &split)?;
             for (&row, margins) in split.held_out.iter().zip(margins.outer_iter()) {
                 // A class weight of 0 leaves a label of the data out of the model.

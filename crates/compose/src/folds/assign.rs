@@ -2,13 +2,12 @@
 //!
 //! A *unit* is a set of rows that must stay in one fold: the copies of a row, or a group.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use linfa::Float;
 use linfa::dataset::{AsTargets, DatasetBase};
 use mercer_core::CoreError;
-use mercer_core::dataset::{check_length, weighted_rows};
+use mercer_core::dataset::{check_length, number_labels, weighted_rows};
 use ndarray::{ArrayBase, Axis, Data, Ix2};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -16,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::copies::sets_of_copies;
 use super::grouping::{MOST_DISTINCT_TARGETS, group_by_comparing, group_by_key};
-use super::split::{Placement, splits};
+use super::split::{Placement, Split, splits};
 
 /// If more than one row in this many has a copy in another group, the data is taken for a resample,
 /// in which 37% of the rows are repeats.
@@ -24,7 +23,8 @@ const ROWS_PER_STRAY_COPY: usize = 5;
 
 type Unit = Vec<usize>;
 
-/// How rows are shared out for cross-validation. Every row of positive weight is held out once.
+/// How rows are shared out for cross-validation. Every row of positive weight is held out once, except
+/// in [`forward`](Self::forward) folds.
 ///
 /// Copies of a row, equal in record and target, stay in one fold, since each would give the others
 /// away. Equal rows are not taken for copies where they are likely to arise by chance:
@@ -42,8 +42,10 @@ pub struct Folds {
 enum Kind {
     Shuffled,
     Stratified,
-    /// It holds each row's group, as the number of the group's first row.
+    /// It holds the number of each row's group.
     Grouped(Vec<usize>),
+    /// It holds the number of rows that are earlier than each.
+    Forward(Vec<usize>),
 }
 
 impl Folds {
@@ -68,13 +70,24 @@ impl Folds {
     ///
     /// The labels go with the rows of one dataset, so these folds cannot be used inside a bootstrap.
     pub fn grouped(count: usize, labels: impl IntoIterator<Item: Hash + Eq>) -> Self {
-        let mut first_rows = HashMap::new();
-        let mut groups = Vec::new();
-        for (row, label) in labels.into_iter().enumerate() {
-            groups.push(*first_rows.entry(label).or_insert(row));
-        }
         Self {
-            kind: Kind::Grouped(groups),
+            kind: Kind::Grouped(number_labels(labels)),
+            ..Self::shuffled(count)
+        }
+    }
+
+    /// Cuts the later half of the rows into `count` consecutive folds by their `times`. Each is predicted
+    /// from the rows before it alone, as a forecast is. Rows of one time stay together.
+    ///
+    /// The times go with the rows of one dataset, so these folds cannot be used inside a bootstrap.
+    pub fn forward(count: usize, times: impl IntoIterator<Item = f64>) -> Self {
+        let times: Vec<_> = times.into_iter().collect();
+        let mut sorted = times.clone();
+        sorted.sort_by(f64::total_cmp);
+        let rows_before =
+            |time: &f64| sorted.partition_point(|other| other.total_cmp(time).is_lt());
+        Self {
+            kind: Kind::Forward(times.iter().map(rows_before).collect()),
             ..Self::shuffled(count)
         }
     }
@@ -89,8 +102,27 @@ impl Folds {
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem: PartialEq>>,
     ) -> Result<Vec<Vec<usize>>, CoreError> {
-        let splits = splits(&self.assign(dataset)?);
-        Ok(splits.into_iter().map(|split| split.held_out).collect())
+        Ok(self
+            .splits(dataset)?
+            .into_iter()
+            .map(|split| split.held_out)
+            .collect())
+    }
+
+    /// The rows of a dataset that each fold is trained on, and those that it holds out.
+    pub fn splits<F: Float>(
+        &self,
+        dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem: PartialEq>>,
+    ) -> Result<Vec<Split>, CoreError> {
+        Ok(self.splits_of(&self.assign(dataset)?))
+    }
+
+    /// The split of each fold that holds out any of these rows.
+    pub(crate) fn splits_of(&self, placements: &[Placement]) -> Vec<Split> {
+        match self.kind {
+            Kind::Forward(_) => splits(placements, |other, fold| other < fold),
+            _ => splits(placements, |other, fold| other != fold),
+        }
     }
 
     /// Refuses fewer than two folds.
@@ -110,6 +142,12 @@ impl Folds {
     ) -> Result<Vec<Placement>, CoreError> {
         self.check()?;
         let rows = weighted_rows(dataset)?;
+        if let Kind::Forward(ranks) = &self.kind {
+            check_length(dataset.records.nrows(), "times", ranks.len())?;
+            let mut placements = in_order_of_time(&rows, ranks, self.count)?;
+            placements.shuffle(&mut ChaCha8Rng::seed_from_u64(self.seed));
+            return Ok(placements);
+        }
         let targets = dataset.targets.as_targets();
         let have_same_target = |first: &usize, second: &usize| {
             targets.index_axis(Axis(0), *first) == targets.index_axis(Axis(0), *second)
@@ -143,6 +181,31 @@ impl Folds {
         };
         Ok(deal(&strata, self.count))
     }
+}
+
+/// Puts the earlier half of the `rows` in fold 0, which is only trained on, and the rest in `folds` more.
+fn in_order_of_time(
+    rows: &[usize],
+    ranks: &[usize],
+    folds: usize,
+) -> Result<Vec<Placement>, CoreError> {
+    let mut sorted: Vec<_> = rows.iter().map(|&row| ranks[row]).collect();
+    sorted.sort_unstable();
+    if sorted.first() == sorted.last() {
+        return Err(CoreError::Unsuited(
+            "all the rows have one time, so none can be held out as later",
+        ));
+    }
+    let place = |&row: &usize| {
+        let rows_before = sorted.partition_point(|&rank| rank < ranks[row]);
+        let mut fold = (2 * folds * rows_before / rows.len() + 1).saturating_sub(folds);
+        // The last time is held out, however many rows it has.
+        if sorted.last() == Some(&ranks[row]) {
+            fold = fold.max(1);
+        }
+        Placement { row, fold }
+    };
+    Ok(rows.iter().map(place).collect())
 }
 
 /// Refuses data that looks like a resample, which has moved the rows away from their groups' labels.

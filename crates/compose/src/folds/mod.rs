@@ -6,4 +6,4 @@ mod grouping;
 mod split;
 
 pub use assign::Folds;
-pub(crate) use split::{Split, splits};
+pub use split::Split;

@@ -10,14 +10,20 @@ pub(crate) struct Placement {
 }
 
 /// The rows of one fold, each list in ascending order.
-#[derive(Debug, Default)]
-pub(crate) struct Split {
-    pub(crate) train: Vec<usize>,
-    pub(crate) held_out: Vec<usize>,
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Split {
+    /// The rows that the model is fitted to.
+    pub train: Vec<usize>,
+    /// The rows that it then predicts.
+    pub held_out: Vec<usize>,
 }
 
-/// The split of each fold that holds out any of these rows.
-pub(crate) fn splits(placements: &[Placement]) -> Vec<Split> {
+/// The split of each fold that holds out any of these rows, and has any to train on.
+/// `is_trained_on` says whether the rows of one fold train the model of a second.
+pub(super) fn splits(
+    placements: &[Placement],
+    is_trained_on: fn(usize, usize) -> bool,
+) -> Vec<Split> {
     let mut by_row = placements.to_vec();
     by_row.sort_unstable_by_key(|placement| placement.row);
     let folds: BTreeSet<_> = placements.iter().map(|placement| placement.fold).collect();
@@ -28,11 +34,13 @@ pub(crate) fn splits(placements: &[Placement]) -> Vec<Split> {
         for placement in &by_row {
             if placement.fold == fold {
                 split.held_out.push(placement.row);
-            } else {
+            } else if is_trained_on(placement.fold, fold) {
                 split.train.push(placement.row);
             }
         }
-        splits.push(split);
+        if !split.train.is_empty() {
+            splits.push(split);
+        }
     }
     splits
 }

@@ -14,7 +14,6 @@ use super::loss::{Loss, Outcome};
 use super::params::SearchValidParams;
 use super::score::{Score, SearchChoice};
 use crate::error::ComposeError;
-use crate::folds::splits;
 
 /// Each round of halving has this many times the rows, and keeps one candidate in as many.
 const GROWTH: usize = 3;
@@ -48,7 +47,13 @@ where
     let mut scores = Vec::new();
     let mut best = None;
     for rows in round_sizes(params, placements.len()) {
-        let splits = splits(&placements[..rows]);
+        let splits = params.folds().splits_of(&placements[..rows]);
+        if splits.is_empty() {
+            return Err(CoreError::Unsuited(
+                "the rows of a round are all in one fold, so none can be held out",
+            )
+            .into());
+        }
         let fold_outcomes = run_fits(params, remaining.len() * splits.len(), &fits_done, |task| {
             let candidate = &params.candidates()[remaining[task / splits.len()]];
             let split = &splits[task % splits.len()];
