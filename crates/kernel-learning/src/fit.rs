@@ -4,6 +4,7 @@ use linfa::ParamGuard;
 use linfa::dataset::{AsTargets, DatasetBase};
 use linfa::traits::Fit;
 use mercer_core::CoreError;
+use mercer_core::dataset::check_length;
 use mercer_estimator::{EstimatorError, TrainingRows, check_for_kernel};
 use mercer_kernels::parametric::{Parameter, Role, parameters_of};
 use mercer_kernels::{Kernel, Real, points};
@@ -125,6 +126,15 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
         dataset: &'a DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
     ) -> Result<Criterion<'a, F>, EstimatorError> {
         let (rows, targets) = TrainingRows::regression(dataset, check_for_kernel(self.kernel()))?;
+        if let Some(groups) = self.groups() {
+            check_length(dataset.records.nrows(), "groups", groups.len())?;
+            if self.objective() != Objective::LeaveOneOut {
+                return Err(CoreError::Unsuited(
+                    "only the leave-one-out objective can leave groups out",
+                )
+                .into());
+            }
+        }
         Ok(Criterion::new(
             Sites::new(rows, targets.view(), self)?,
             self,
@@ -146,7 +156,7 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
         };
         let (problem, suited) = self.problem(criterion, size)?;
         let sites = &problem.criterion.sites;
-        let mut batches = Batches::new(sites.points(), self.seed());
+        let mut batches = Batches::new(sites.points(), sites.groups.as_deref(), self.seed());
 
         let mut point = problem.space.variables_for(&suited);
         if sites.varied_targets == 0 {

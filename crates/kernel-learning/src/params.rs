@@ -1,9 +1,11 @@
 //! The parameters of kernel learning.
 
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 
 use linfa::ParamGuard;
+use mercer_core::dataset::number_labels;
 use mercer_core::{CoreError, Observer};
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernels::{Budget, Kernel, KernelError, Real};
@@ -38,6 +40,7 @@ pub enum TargetUnits {
 /// | name | default | range |
 /// |---|---|---|
 /// | [`objective`](Self::objective) | the marginal likelihood | |
+/// | [`groups`](Self::groups) | none | a label for each row |
 /// | [`fix`](Self::fix), [`free`](Self::free), [`bound`](Self::bound) | as the kernel says | |
 /// | [`prior`](Self::prior), [`shared_prior`](Self::shared_prior) | none | |
 /// | [`start`](Self::start) | from the data | |
@@ -60,6 +63,7 @@ pub struct KernelLearningParams<F, K>(KernelLearningValidParams<F, K>);
 pub struct KernelLearningValidParams<F, K> {
     kernel: K,
     objective: Objective,
+    groups: Option<Vec<usize>>,
     pub(crate) rules: Vec<(Which, Rule)>,
     start: Start,
     lambda: f64,
@@ -81,6 +85,7 @@ impl<F, K> KernelLearningParams<F, K> {
         Self(KernelLearningValidParams {
             kernel,
             objective: Objective::default(),
+            groups: None,
             rules: Vec::new(),
             start: Start::default(),
             lambda: 0.1,
@@ -104,6 +109,7 @@ impl<F, K> KernelLearningParams<F, K> {
         KernelLearningParams(KernelLearningValidParams {
             kernel: change(given.kernel),
             objective: given.objective,
+            groups: given.groups,
             rules: given.rules,
             start: given.start,
             lambda: given.lambda,
@@ -118,6 +124,13 @@ impl<F, K> KernelLearningParams<F, K> {
             options: given.options,
             float: PhantomData,
         })
+    }
+
+    /// Learns by the error on new groups of rows, such as new patients. Rows with equal `labels` make a
+    /// group, and are left out together. It also sets the objective to [`Objective::LeaveOneOut`].
+    pub fn groups(mut self, labels: impl IntoIterator<Item: Hash + Eq>) -> Self {
+        self.0.groups = Some(number_labels(labels));
+        self.objective(Objective::LeaveOneOut)
     }
 
     /// Keeps these parameters at the values that they were given.
@@ -237,6 +250,11 @@ impl<F, K> KernelLearningParams<F, K> {
 }
 
 impl<F, K> KernelLearningValidParams<F, K> {
+    /// The number of each row's group, if groups are left out whole.
+    pub fn groups(&self) -> Option<&[usize]> {
+        self.groups.as_deref()
+    }
+
     /// The kernel as it was given.
     pub fn kernel(&self) -> &K {
         &self.kernel

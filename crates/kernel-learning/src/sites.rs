@@ -22,6 +22,8 @@ pub(crate) struct Sites<'a, F: Real> {
     pub(crate) varied_targets: usize,
     /// What each target was divided by.
     pub(crate) units: Array1<f64>,
+    /// The group of each site, which is that of its first row, if groups are left out whole.
+    pub(crate) groups: Option<Vec<usize>>,
     /// The rows of each site that has several observations. Copies of one row are one observation.
     repeated_rows: Vec<Vec<usize>>,
     /// The targets of each row, less the mean of its site.
@@ -45,6 +47,18 @@ impl<'a, F: Real> Sites<'a, F> {
         let count = rows.points.count();
         if count < 2 {
             return Err(EstimatorError::TooFewRows(count));
+        }
+        let groups: Option<Vec<_>> = params
+            .groups()
+            .map(|groups| rows.first_rows.iter().map(|&row| groups[row]).collect());
+        if groups
+            .as_ref()
+            .is_some_and(|groups| groups.iter().all(|&group| group == groups[0]))
+        {
+            return Err(CoreError::Unsuited(
+                "the distinct rows are all in one group, so none can be left out",
+            )
+            .into());
         }
         let mut values = targets.mapv(F::widen);
         let units = if params.objective() == Objective::Probit {
@@ -93,6 +107,7 @@ impl<'a, F: Real> Sites<'a, F> {
             weights,
             means,
             units,
+            groups,
             repeated_rows,
             deviations: values,
         })

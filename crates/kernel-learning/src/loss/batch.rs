@@ -1,5 +1,7 @@
 //! What a loss is measured on, and what it gives.
 
+use std::f64::consts::TAU;
+
 use ndarray::Array2;
 
 /// A sum of squares below this share of a unit for each term is rounding, and has no logarithm to use.
@@ -51,6 +53,20 @@ pub(crate) struct Loss {
     pub(crate) variance: f64,
     /// The squared amplitude that suits the batch best, in the units of the sites' targets.
     pub(crate) squared_amplitude: f64,
+}
+
+impl Loss {
+    /// The likelihood of normal errors that have these `squares`.
+    pub(super) fn of_errors(squares: &SumOfSquares, batch: Batch, squared_amplitude: f64) -> Self {
+        let variance = batch.pooled_variance(squares);
+        Self {
+            value: (squares.terms * (TAU * variance).ln() + squares.sum / variance) / 2.0,
+            terms: squares.terms,
+            variance,
+            gradient: Vec::new(),
+            squared_amplitude,
+        }
+    }
 }
 
 /// A loss's derivative by M, before the kernel is contracted.

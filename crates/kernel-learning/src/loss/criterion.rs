@@ -8,10 +8,10 @@ use mercer_kernels::{Budget, GramOperator, Kernel, LinalgError, Real, Recomputed
 use ndarray::Axis;
 
 use super::batch::{Batch, Derivative, Loss, Order};
-use super::leave_one_out;
 use super::likelihood::{self, Fit};
 use super::probit::Propagation;
 use super::ridge::Solved;
+use super::{leave_group_out, leave_one_out};
 use crate::objective::Objective;
 use crate::params::KernelLearningValidParams;
 use crate::sites::Sites;
@@ -117,6 +117,19 @@ impl<'a, F: Real> Criterion<'a, F> {
         if self.objective == Objective::MarginalLikelihood {
             let squared_amplitude = unless_fixed(batch.pooled_variance(&fit.form));
             return likelihood::loss(solved, &fit, squared_amplitude, order, self.budget);
+        }
+        if let Some(groups) = &self.sites.groups {
+            let inverted = solved.inverted(Order::Gradient, self.budget)?;
+            let squared_amplitude = unless_fixed(fit.form.mean());
+            return leave_group_out::loss(
+                &self.sites,
+                groups,
+                batch,
+                &inverted,
+                squared_amplitude,
+                order,
+                self.budget,
+            );
         }
         let inverted = solved.inverted(order, self.budget)?;
         leave_one_out::loss(

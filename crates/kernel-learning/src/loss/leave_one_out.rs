@@ -1,7 +1,5 @@
 //! The squared leave-one-out error of a ridge.
 
-use std::f64::consts::TAU;
-
 use mercer_kernels::{Budget, LinalgError, Real};
 
 use super::batch::{Batch, Derivative, Loss, SumOfSquares};
@@ -17,19 +15,12 @@ pub(super) fn loss<F: Real>(
     budget: Budget,
 ) -> Result<(Loss, Option<Derivative<F>>), LinalgError> {
     let (squares, slopes) = squared_errors(sites, batch, inverted);
-    let variance = batch.pooled_variance(&squares);
-    let loss = Loss {
-        value: (squares.terms * (TAU * variance).ln() + squares.sum / variance) / 2.0,
-        terms: squares.terms,
-        variance,
-        gradient: Vec::new(),
-        squared_amplitude,
-    };
+    let loss = Loss::of_errors(&squares, batch, squared_amplitude);
 
     // λ multiplies α and d wherever they appear in an error.
     let by_lambda = (&slopes.by_coefficients * &inverted.coefficients).sum()
         + slopes.by_diagonal.dot(&inverted.diagonal);
-    let factor = 0.5 / variance;
+    let factor = 0.5 / loss.variance;
     let derivative = inverted
         .weights_for(&slopes, budget)?
         .map(|weights| Derivative {

@@ -5,6 +5,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod criterion;
+mod leave_group_out;
 mod leave_one_out;
 mod likelihood;
 pub(crate) mod probit;

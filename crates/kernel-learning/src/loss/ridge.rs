@@ -24,7 +24,7 @@ pub(super) struct Inverted<F> {
     pub(super) shift: Array1<f64>,
     pub(super) coefficients: Array2<f64>,
     pub(super) diagonal: Array1<f64>,
-    inverse: Option<Array2<F>>,
+    pub(super) inverse: Option<Array2<F>>,
 }
 
 /// The derivatives of a leave-one-out loss by α and by d, which are all that it depends on.
@@ -106,12 +106,25 @@ impl<F: Real> Inverted<F> {
         let middle = slopes.by_diagonal.mapv(|slope| F::cast(-slope));
         let mut weights = sandwich(inverse.view(), middle.view(), budget)?;
 
-        let halved = slopes.by_coefficients.mapv(|slope| F::cast(slope / 2.0));
+        self.subtract_through_coefficients(&mut weights, &slopes.by_coefficients);
+        Ok(Some(weights))
+    }
+
+    /// Subtracts (A g αᵀ + α gᵀA) / 2 from W, for the slopes g by α.
+    pub(super) fn subtract_through_coefficients(
+        &self,
+        weights: &mut Array2<F>,
+        slopes: &Array2<f64>,
+    ) {
+        let inverse = self
+            .inverse
+            .as_ref()
+            .expect("a gradient has the whole inverse");
+        let halved = slopes.mapv(|slope| F::cast(slope / 2.0));
         let pulled = product(inverse.view(), halved.view()).mapv(F::widen);
         let left = concatenate![Axis(1), pulled, self.coefficients];
         let right = concatenate![Axis(1), self.coefficients, pulled];
-        subtract_product(&mut weights, &left, &right);
-        Ok(Some(weights))
+        subtract_product(weights, &left, &right);
     }
 }
 
