@@ -10,6 +10,7 @@ mod compose;
 mod conformance;
 #[cfg(feature = "distributed")]
 mod distributed;
+mod error_bars;
 mod feature_space;
 mod features;
 mod gaussian_process;

@@ -653,7 +653,7 @@ fn every_model_is_saved_and_survives_damage() {
         Bootstrap::params(ridge).replicates(3).fit(&table).unwrap();
     let saved = serde_json::to_value(bootstrap).unwrap();
     let ensemble: RidgeEnsemble<f64, Rbf> =
-        serde_json::from_value(saved["models"].clone()).unwrap();
+        mercer::core::pool::scope::deserialize(&saved["models"]).unwrap();
     check_persistence(&ensemble, |mut ensemble| {
         use mercer::bootstrap::{Ensemble, PredictEnsemble};
         let original = ensemble.member(0).try_predict(&at);

@@ -1,6 +1,10 @@
 //! The residuals and the leverages of a fit, from which its leave-one-out errors follow.
 
+use mercer_kernels::Real;
 use ndarray::{Array1, Array2};
+
+use crate::arrays::column;
+use crate::system::System;
 
 /// The residuals of a fit at one λ, and the complement of each site's leverage, 1 - hᵢᵢ.
 ///
@@ -13,6 +17,22 @@ pub(crate) struct Influence {
     pub(crate) complements: Array1<f64>,
     /// The common factor of each site, which is λ or 1.
     pub(crate) common_factors: Array1<f64>,
+}
+
+impl Influence {
+    /// That of the `coefficients` α, given the `diagonal` of the matrix that takes the targets to them.
+    pub(crate) fn of_dual<F: Real>(
+        system: &System<F>,
+        coefficients: &Array2<f64>,
+        diagonal: Array1<f64>,
+        lambda: f64,
+    ) -> Self {
+        Self {
+            residuals: coefficients / &column(&system.weights),
+            complements: diagonal / &system.weights,
+            common_factors: Array1::from_elem(system.order(), lambda),
+        }
+    }
 }
 
 /// The residuals and the complements at several λ, as sums over the eigenvectors of a fit.

@@ -313,27 +313,38 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
     pub(crate) fn error(&self, influence: &Influence) -> f64 {
         let system = &self.system;
         let mut sum = 0.0;
-        for &Case { row, equation } in &self.cases {
-            let weight = self.training.rows.weights[row];
-            let common_factor = influence.common_factors[equation];
-            let complement = influence.complements[equation];
-            // A row's leverage is its share of the leverage of its site.
-            let share = weight / system.weights[equation];
-            let own_complement = 1.0 - share + share * common_factor * complement;
-
-            for (target, &scale) in system.scale.indexed_iter() {
-                let residual = influence.residuals[[equation, target]] * scale;
-                let error = if self.are_copies[equation] {
-                    residual / complement
-                } else {
-                    let centred =
-                        self.training.targets[[row, target]].widen() - system.offset[target];
-                    let from_site_mean = centred - system.targets[[equation, target]] * scale;
-                    (from_site_mean + common_factor * residual) / own_complement
-                };
-                sum += weight * (error / self.unit).powi(2);
+        for (case, &Case { row, .. }) in self.cases.iter().enumerate() {
+            for target in 0..system.target_count() {
+                sum += self.training.rows.weights[row]
+                    * (self.residual(case, target, influence) / self.unit).powi(2);
             }
         }
         sum / system.weights.sum() / system.target_count() as f64
+    }
+
+    /// One row's target less its prediction by the other rows.
+    pub(crate) fn residual(&self, case: usize, target: usize, influence: &Influence) -> f64 {
+        let system = &self.system;
+        let Case { row, equation } = self.cases[case];
+        let scale = system.scale[target];
+        let residual = influence.residuals[[equation, target]] * scale;
+        if self.are_copies[equation] {
+            return residual / influence.complements[equation];
+        }
+        let centred = self.training.targets[[row, target]].widen() - system.offset[target];
+        let from_site_mean = centred - system.targets[[equation, target]] * scale;
+        (from_site_mean + influence.common_factors[equation] * residual)
+            / self.complement(case, influence)
+    }
+
+    /// 1 less the leverage of one row, which is its share of the leverage of its site.
+    pub(crate) fn complement(&self, case: usize, influence: &Influence) -> f64 {
+        let Case { row, equation } = self.cases[case];
+        let of_site = influence.common_factors[equation] * influence.complements[equation];
+        if self.are_copies[equation] {
+            return of_site;
+        }
+        let share = self.training.rows.weights[row] / self.system.weights[equation];
+        1.0 - share + share * of_site
     }
 }

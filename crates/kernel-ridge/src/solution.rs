@@ -15,6 +15,8 @@ pub(crate) struct Solution<F = f64> {
     pub(crate) solved: Solved,
     /// The number of directions that were kept, if the matrix was too ill-conditioned for Cholesky.
     pub(crate) numerical_rank: Option<usize>,
+    /// The end of the diagonal of the matrix that takes y to α, if it was wanted and a factor gave it.
+    pub(crate) inverse_diagonal: Option<Array1<f64>>,
 }
 
 impl Solution {
@@ -24,6 +26,7 @@ impl Solution {
             intercept,
             solved,
             numerical_rank: None,
+            inverse_diagonal: None,
         }
     }
 
@@ -40,6 +43,7 @@ impl Solution {
             intercept,
             solved: self.solved,
             numerical_rank: self.numerical_rank,
+            inverse_diagonal: self.inverse_diagonal,
         })
     }
 

@@ -31,7 +31,8 @@ pub(crate) fn solve_and_check<F: Real>(
     system.restore(solution)
 }
 
-fn solve_in_own_units<F: Real>(
+/// The same solution before it is checked, and in the units of the system.
+pub(crate) fn solve_in_own_units<F: Real>(
     basis: &dyn FittedBasis<F>,
     system: &System<F>,
     settings: &Settings,

@@ -27,6 +27,8 @@ pub(crate) struct System<'a, F: Real> {
     pub(crate) offset: Array1<f64>,
     pub(crate) scale: Array1<f64>,
     pub(crate) has_intercept: bool,
+    /// A solver that factorises the Gram matrix also gives the leverages of so many equations at the end.
+    pub(crate) wanted_leverages: usize,
 }
 
 /// A row of a training set, and a factor on its weight.
@@ -118,6 +120,7 @@ impl<'a, F: Real> System<'a, F> {
             offset,
             scale,
             has_intercept: settings.intercept,
+            wanted_leverages: 0,
         }
     }
 
@@ -132,6 +135,7 @@ impl<'a, F: Real> System<'a, F> {
             offset: self.offset.clone(),
             scale: self.scale.clone(),
             has_intercept: self.has_intercept,
+            wanted_leverages: 0,
         }
     }
 
@@ -146,6 +150,7 @@ impl<'a, F: Real> System<'a, F> {
             offset: self.offset.clone(),
             scale: self.scale.clone(),
             has_intercept: self.has_intercept,
+            wanted_leverages: 0,
         }
     }
 

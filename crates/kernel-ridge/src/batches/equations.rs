@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::compatibility::{Centring, Fingerprint, OTHER_KERNEL};
 use super::conditioning::check_rank_is_clear;
 use super::gcv;
+use super::response::Response;
 use super::units::{TargetUnits, scale_targets};
 use crate::arrays::{is_near, largest_magnitude};
 use crate::model::{INVALID_BASIS, KernelRidge, suits_dimension};
@@ -302,6 +303,32 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
         Ok(models)
     }
 
+    /// The equations factorised at their λ.
+    pub(crate) fn response(&self) -> Result<Response<'_, F>, EstimatorError> {
+        if self.centring == Centring::Undone {
+            return Err(CoreError::Unsuited(
+                "these sums were made with an intercept; sum the rows again without one",
+            )
+            .into());
+        }
+        let intercept_share = if self.settings.intercept {
+            self.weight().recip()
+        } else {
+            0.0
+        };
+        Response::new(
+            &self.normal_system()?,
+            self.checked_features()?,
+            self.lambda(),
+            intercept_share,
+            self.budget(),
+        )
+    }
+
+    pub(crate) fn budget(&self) -> Budget {
+        self.settings.budget()
+    }
+
     fn model_at(
         &self,
         normal: &NormalSystem,
@@ -337,7 +364,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
         Ok(KernelRidge::new(Arc::clone(&self.basis), solution.cast()?))
     }
 
-    fn normal_system(&self) -> Result<NormalSystem, EstimatorError> {
+    pub(crate) fn normal_system(&self) -> Result<NormalSystem, EstimatorError> {
         if !self.moments.is_valid() {
             return Err(OUT_OF_RANGE.into());
         }
@@ -405,7 +432,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
     }
 
     /// What each target was divided by before it was summed.
-    fn units(&self) -> Array1<f64> {
+    pub(crate) fn units(&self) -> Array1<f64> {
         self.target_units.to_array(self.target_count())
     }
 
@@ -418,7 +445,7 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> NormalEquations<F, K, B, I> {
     }
 
     /// The features of the basis, after a check of what loading could have broken.
-    fn checked_features(&self) -> Result<Features<'_, F>, EstimatorError> {
+    pub(crate) fn checked_features(&self) -> Result<Features<'_, F>, EstimatorError> {
         self.basis.check()?;
         check_lambda::<F>(self.settings.lambda)?;
 

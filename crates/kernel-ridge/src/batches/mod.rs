@@ -5,6 +5,10 @@ mod conditioning;
 mod equations;
 mod fit;
 mod gcv;
+mod poisson;
+pub(crate) mod response;
 mod units;
 
 pub use equations::{NormalEquations, Sums};
+
+pub use poisson::PoissonSums;

@@ -46,7 +46,7 @@ struct MemberView<'a, F> {
 
 impl<F: Real, K, B: Basis<F, K>, I> RidgeEnsemble<F, K, B, I> {
     /// `solutions` has the original fit and then the replicates.
-    pub(super) fn new(basis: B::Fitted, solutions: &[Solution<F>]) -> Self {
+    pub(crate) fn new(basis: Arc<B::Fitted>, solutions: &[Solution<F>]) -> Self {
         let views: Vec<_> = solutions
             .iter()
             .map(|solution| MemberView {
@@ -54,7 +54,7 @@ impl<F: Real, K, B: Basis<F, K>, I> RidgeEnsemble<F, K, B, I> {
                 intercept: solution.intercept.view(),
             })
             .collect();
-        Self::stack(Arc::new(basis), &views)
+        Self::stack(basis, &views)
     }
 
     fn stack(basis: Arc<B::Fitted>, views: &[MemberView<F>]) -> Self {

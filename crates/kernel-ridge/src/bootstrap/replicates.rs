@@ -1,5 +1,7 @@
 //! Fitting the replicates of a bootstrap on one basis.
 
+use std::sync::Arc;
+
 use linfa::ParamGuard;
 use linfa::dataset::{Dataset, TargetDim};
 use mercer_bootstrap::{BootstrapError, Draw, Draws, SharedFit};
@@ -70,7 +72,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> SharedFit for KernelRidgePar
 
         let mut solutions = vec![original];
         solutions.extend(replicates);
-        Ok(RidgeEnsemble::new(basis, &solutions))
+        Ok(RidgeEnsemble::new(Arc::new(basis), &solutions))
     }
 }
 
@@ -125,6 +127,7 @@ fn fit_together<F: Real, I: TargetDim>(
             solutions.push(Solution {
                 coefficients: joint.coefficients.slice(s![.., start..end]).to_owned(),
                 intercept: joint.intercept.slice(s![start..end]).to_owned(),
+                inverse_diagonal: None,
                 ..joint
             });
         }

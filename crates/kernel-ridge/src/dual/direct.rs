@@ -29,11 +29,13 @@ pub(crate) fn solve<F: Real>(
     gram: &dyn GramOperator<F>,
     settings: &Settings,
 ) -> Result<Solution, EstimatorError> {
-    let inverted = match factorise(system, gram, settings)? {
-        Some(factor) => Inverted::by_cholesky(system, &factor),
-        None => Inverted::by_pivoting(system, gram, settings)?,
+    let solution = match factorise(system, gram, settings)? {
+        Some(factor) => Solution {
+            inverse_diagonal: wanted_diagonal(system, &factor),
+            ..Inverted::by_cholesky(system, &factor).solution()
+        },
+        None => Inverted::by_pivoting(system, gram, settings)?.solution(),
     };
-    let solution = inverted.solution();
     if is_accurate(system, gram, settings.lambda, &solution) {
         return Ok(solution);
     }
@@ -53,22 +55,43 @@ pub(crate) fn influence<F: Real>(
     let Some(factor) = factorise(system, gram, settings)? else {
         return Ok(None);
     };
-    let inverted = Inverted::by_cholesky(system, &factor);
-    let solution = inverted.solution();
+    let solution = Inverted::by_cholesky(system, &factor).solution();
     if !is_accurate(system, gram, settings.lambda, &solution) {
         return Ok(None);
     }
 
-    // The diagonal of the matrix that takes y to α, of which the intercept removes a part.
-    let mut diagonal = factor.inverse_diagonal().mapv(F::widen);
-    if let Some(of_ones) = inverted.of_ones() {
-        diagonal -= &(&of_ones * &of_ones / of_ones.sum());
+    let diagonal = inverse_diagonal(system, &factor, 0);
+    Ok(Some(Influence::of_dual(
+        system,
+        &solution.coefficients,
+        diagonal,
+        settings.lambda,
+    )))
+}
+
+/// The [`inverse_diagonal`] of the equations whose leverages the system wants, if there are any.
+pub(super) fn wanted_diagonal<F: Real, G: Real>(
+    system: &System<F>,
+    factor: &Cholesky<G>,
+) -> Option<Array1<f64>> {
+    let first = system.order() - system.wanted_leverages;
+    (system.wanted_leverages > 0).then(|| inverse_diagonal(system, factor, first))
+}
+
+/// The diagonal, from row `first` on, of the matrix that takes y to α. The intercept removes a part of it.
+fn inverse_diagonal<F: Real, G: Real>(
+    system: &System<F>,
+    factor: &Cholesky<G>,
+    first: usize,
+) -> Array1<f64> {
+    let mut diagonal = factor.inverse_diagonal_from(first).mapv(G::widen);
+    if system.has_intercept {
+        let of_ones = factor
+            .solve(Array2::ones((system.order(), 1)))
+            .mapv(G::widen);
+        diagonal -= &(of_ones.slice(s![first.., 0]).pow2() / of_ones.sum());
     }
-    Ok(Some(Influence {
-        residuals: solution.coefficients / column(&system.weights),
-        complements: diagonal / &system.weights,
-        common_factors: Array1::from_elem(system.order(), settings.lambda),
-    }))
+    diagonal
 }
 
 /// A solution, with the Cholesky factor of M that gave it.

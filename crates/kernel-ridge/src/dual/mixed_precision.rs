@@ -8,6 +8,7 @@ use mercer_kernels::{GramOperator, Real};
 use mercer_linalg::Symmetric;
 use ndarray::Array2;
 
+use super::direct::wanted_diagonal;
 use super::iterative::DualIteration;
 use crate::arrays::column;
 use crate::settings::Settings;
@@ -65,5 +66,8 @@ pub(super) fn solve<F: Real>(
         max_iterations: MAX_REFINEMENTS,
         solver: Solver::MixedPrecision,
     };
-    iteration.solve(system, settings)
+    Ok(Solution {
+        inverse_diagonal: wanted_diagonal(system, &factor),
+        ..iteration.solve(system, settings)?
+    })
 }
