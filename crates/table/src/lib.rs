@@ -31,6 +31,7 @@ mod header;
 mod quoting;
 mod read;
 mod table;
+mod times;
 mod view;
 mod write;
 
@@ -63,3 +64,6 @@ pub use encode::{
 
 #[doc(hidden)]
 pub use encode::wild::wild_values;
+
+#[doc(hidden)]
+pub use times::Times;

@@ -22,7 +22,7 @@ pub enum Scale {
 
 /// The columns of a table that are its targets, its weights and its features.
 ///
-/// By default every named column that is not a target or the weights is a feature.
+/// By default every named column that is not a target, the weights or the groups is a feature.
 ///
 /// ```
 /// use mercer_table::Selection;
@@ -36,6 +36,10 @@ pub struct Selection {
     pub targets: Vec<String>,
     /// The column of the rows' weights.
     pub weights: Option<String>,
+    /// The column that says which rows belong together, such as those of one patient.
+    pub groups: Option<String>,
+    /// The column that puts the rows in the order of time. It may be a feature too.
+    pub time: Option<String>,
     /// The features, or none for all the other columns.
     pub features: Vec<String>,
     /// The columns that are not features.
@@ -102,7 +106,12 @@ impl Selection {
             &self.ignore,
             &self.categorical,
         ];
-        lists.into_iter().flatten().chain(&self.weights)
+        lists
+            .into_iter()
+            .flatten()
+            .chain(&self.weights)
+            .chain(&self.groups)
+            .chain(&self.time)
     }
 
     /// The features among a table's columns, and a note of each unnamed column that has values.
@@ -115,7 +124,17 @@ impl Selection {
         if let Some(name) = &self.weights {
             reserved.insert(header.column(name)?);
         }
-        let ignored: HashSet<_> = header.columns(&self.ignore)?.into_iter().collect();
+        let mut ignored: HashSet<_> = header.columns(&self.ignore)?.into_iter().collect();
+        if let Some(name) = &self.time {
+            header.column(name)?;
+        }
+        if let Some(name) = &self.groups {
+            let groups = header.column(name)?;
+            // New rows come from new groups, so a group's name says nothing of them.
+            if self.features.is_empty() {
+                ignored.insert(groups);
+            }
+        }
 
         let mut columns = header.columns(&self.features)?;
         if columns.iter().any(|column| reserved.contains(column)) {
