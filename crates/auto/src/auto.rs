@@ -35,11 +35,12 @@ use crate::team::{Alone, Team};
 /// | [`categorical`](Self::categorical) | by what each column holds |
 /// | [`scale`](Self::scale) | standardised |
 /// | [`weights`](Self::weights), [`class_weights`](Self::class_weights) | equal |
+/// | [`groups`](Self::groups), [`time`](Self::time), [`block`](Self::block) | the rows are independent |
 /// | [`kernel`](Self::kernel), [`basis`](Self::basis) | RBF, or `linear + matern32` for a Gaussian process; exact where time and memory allow |
 /// | [`sigma`](Self::sigma), [`degree`](Self::degree), [`lambda`](Self::lambda), [`c`](Self::c), [`neighbors`](Self::neighbors) | tuned |
 /// | [`epsilon`](Self::epsilon) | a tenth of the target's deviation |
 /// | [`epochs`](Self::epochs) | 10 |
-/// | [`no_intercept`](Self::no_intercept), [`learn_metric`](Self::learn_metric), [`bootstrap`](Self::bootstrap) | off |
+/// | [`no_intercept`](Self::no_intercept), [`learn_metric`](Self::learn_metric), [`bootstrap`](Self::bootstrap), [`intervals`](Self::intervals) | off |
 /// | [`seed`](Self::seed) | 0 |
 /// | [`memory`](Self::memory) | three quarters of what is free |
 /// | [`observer`](Self::observer) | none |
@@ -109,8 +110,8 @@ impl Auto {
     /// Fits with other processes, each of which makes this call. The model comes on process 0, and
     /// `None` on the others.
     ///
-    /// For a ridge regression on features, each process gives its own shard of the rows. For a
-    /// [bootstrap](Self::bootstrap), each gives the whole table and fits some of the replicates.
+    /// For a ridge regression on features, each process gives its own shard of the rows. For any
+    /// [bootstrap](Self::bootstrap), each may instead give the whole table, and fits some of the replicates.
     pub fn fit_on(&self, team: &impl Team, source: Source) -> Result<Option<Model>, AutoError> {
         run(&self.job, &self.options, team, source)
     }
@@ -161,6 +162,35 @@ impl Auto {
     /// Weighs each row by this column. A weight of k counts as k copies, and 0 leaves the row out.
     pub fn weights(mut self, name: impl Into<String>) -> Self {
         self.job.columns = self.job.columns.weights(name);
+        self
+    }
+
+    /// Says that rows with the same value in this column belong together, and that new rows will come from
+    /// new groups. Tuning, the estimated error, calibration and the bootstrap then keep each group whole.
+    /// The column is no feature, unless [`features`](Self::features) names it.
+    pub fn groups(mut self, name: impl Into<String>) -> Self {
+        self.job.columns.groups = Some(name.into());
+        self
+    }
+
+    /// Says that the rows are a series in the order of this column, and that new rows will come later.
+    /// Tuning, the estimated error and calibration then predict later rows from earlier ones, and the
+    /// bootstrap draws blocks. The column stays a feature, unless it is [ignored](Self::ignore).
+    pub fn time(mut self, name: impl Into<String>) -> Self {
+        self.job.columns.time = Some(name.into());
+        self
+    }
+
+    /// Sets the mean length of the blocks that the bootstrap of a series draws.
+    pub fn block(mut self, length: usize) -> Self {
+        self.job.block = Some(length);
+        self
+    }
+
+    /// Gives the model prediction intervals even if nothing is tuned, and a regression confidence bands
+    /// even without a bootstrap.
+    pub fn intervals(mut self) -> Self {
+        self.job.intervals = true;
         self
     }
 
@@ -239,7 +269,8 @@ impl Auto {
         self
     }
 
-    /// Also fits so many resamples at the chosen settings, so that predictions can have bands.
+    /// Also fits so many resamples at the chosen settings, so that predictions can have percentile
+    /// bands. It implies [`intervals`](Self::intervals).
     pub fn bootstrap(mut self, replicates: usize) -> Self {
         self.job.bootstrap = Some(replicates);
         self

@@ -231,6 +231,7 @@ fn fit_classifier<L: Label + Display>(
         for (name, factor) in given {
             let Some(class) = names.iter().position(|other| other == name) else {
                 return Err(AutoError::UnknownClass {
+                    option: "class-weights",
                     label: name.clone(),
                     classes: names,
                 });

@@ -5,6 +5,7 @@ use std::io;
 
 use mercer_bootstrap::{BootstrapError, InputError};
 use mercer_compose::ComposeError;
+use mercer_conformal::ConformalError;
 use mercer_core::{CoreError, ErrorExt, FileError};
 use mercer_estimator::EstimatorError;
 use mercer_kernels::text::{ExpressionError, ParseError};
@@ -27,6 +28,9 @@ pub enum AutoError {
     /// A bootstrap could not be made, or could not give what was asked of it.
     #[error(transparent)]
     Bootstrap(Box<BootstrapError<EstimatorError>>),
+    /// A prediction interval or a set of labels could not be made.
+    #[error(transparent)]
+    Conformal(#[from] ConformalError),
     /// The kernel or the model is not finite on one row of the table.
     #[error("{0}: the kernel overflows on this row; check its values, or change the kernel")]
     Overflow(Place),
@@ -51,6 +55,18 @@ pub enum AutoError {
         /// The number of rows.
         rows: usize,
     },
+    /// The column that should tell two arms apart has more labels, or fewer.
+    #[error(
+        "`arms` needs a column of two labels, and {} has {}",
+        quoted(column),
+        listed(labels)
+    )]
+    NotTwoArms {
+        /// The name of the column.
+        column: String,
+        /// Its labels.
+        labels: Vec<String>,
+    },
     /// Labels were given that the model does not have.
     #[error(
         "none of the labels {} is among the model's: {}",
@@ -63,13 +79,15 @@ pub enum AutoError {
         /// The labels of the model.
         classes: Vec<String>,
     },
-    /// A class weight was given for a label that the target does not have.
+    /// An option names a label that the target does not have.
     #[error(
-        "`class-weights` names {}, but the classes are {}",
+        "`{option}` names {}, but the classes are {}",
         quoted(label),
         listed(classes)
     )]
     UnknownClass {
+        /// The name of the option.
+        option: &'static str,
         /// The label that was given.
         label: String,
         /// The labels of the target.
@@ -146,6 +164,7 @@ impl ErrorExt for AutoError {
             Self::File(error) => error.core(),
             Self::Estimator(error) => error.core(),
             Self::Bootstrap(error) => error.core(),
+            Self::Conformal(error) => error.core(),
             _ => None,
         }
     }
@@ -155,6 +174,7 @@ impl ErrorExt for AutoError {
             Self::Table(error) => error.row(),
             Self::Estimator(error) => error.row(),
             Self::Bootstrap(error) => error.row(),
+            Self::Conformal(error) => error.row(),
             Self::Overflow(place) => Some(place.row),
             _ => None,
         }

@@ -136,6 +136,21 @@ pub enum AutoEvent {
     StillMoving,
     /// The statistic is too skewed for BCa on the replicates so far, so this many are drawn.
     MoreReplicates(usize),
+    /// The model has no prediction intervals or sets of labels, for this reason.
+    NotCalibrated(String),
+    /// The model has no confidence bands that allow for its bias, for this reason.
+    NoConfidenceBands(String),
+    /// Rows are resampled in blocks of this mean length, which was chosen from the series.
+    BlockLength(usize),
+    /// Two columns that are as long as each other were taken for pairs.
+    TakenForPairs,
+    /// Two arms are compared as independent samples.
+    UnpairedArms {
+        /// The names of A and B, which are those of columns or are labels.
+        names: [String; 2],
+        /// The number of values in each.
+        sizes: [usize; 2],
+    },
 }
 
 impl Event for AutoEvent {}

@@ -110,8 +110,13 @@ pub struct Job {
     pub no_intercept: bool,
     /// A factor on the weights of each class's rows.
     pub class_weights: ClassWeights<String>,
-    /// The number of resamples to fit as well, so that predictions can have bands.
+    /// The number of resamples to fit as well, so that predictions can have confidence bands.
     pub bootstrap: Option<usize>,
+    /// The mean length of the blocks that a series is resampled in. By default it is chosen from the errors.
+    pub block: Option<usize>,
+    /// Whether error bars are wanted even where they would be skipped: prediction intervals when nothing is
+    /// tuned, and confidence bands without a bootstrap.
+    pub intervals: bool,
     /// Whether to learn first which columns and directions matter.
     pub learn_metric: bool,
     /// The seed of every random choice.
@@ -169,6 +174,7 @@ impl Job {
         {
             return Err(AutoError::unsuited("this `model` cannot do that `task`"));
         }
+        self.check_dependence()?;
         if let Some(replicates) = self.bootstrap {
             Bootstrap::params(()).replicates(replicates).check()?;
         }
@@ -190,6 +196,47 @@ impl Job {
         }
         self.class_weights.check()?;
         Ok(self.kernel.check()?)
+    }
+
+    fn check_dependence(&self) -> Result<(), AutoError> {
+        let Selection { groups, time, .. } = &self.columns;
+        let refusal = if groups.is_some() && time.is_some() {
+            "give `groups` if new rows will come from new groups, or `time` if they will come later, but not both"
+        } else if self.learn_metric && self.has_dependent_rows() {
+            "`learn-metric` needs independent rows; with `groups` or `time`, use `model` auto, which learns its own"
+        } else if self.block.is_some() && (time.is_none() || self.bootstrap.is_none()) {
+            "`block` applies only to a `bootstrap` with `time`"
+        } else {
+            return Ok(());
+        };
+        Err(AutoError::unsuited(refusal))
+    }
+
+    pub(crate) fn has_dependent_rows(&self) -> bool {
+        self.columns.groups.is_some() || self.columns.time.is_some()
+    }
+
+    /// Whether confidence bands are asked for.
+    pub(crate) fn wants_bands(&self) -> bool {
+        self.intervals || self.bootstrap.is_some()
+    }
+
+    /// Whether the fit is calibrated. One that tunes nothing is meant to be quick, and is so only if asked.
+    pub(crate) fn is_calibrated(&self) -> bool {
+        let is_estimator_open = match self.model() {
+            ModelKind::Auto | ModelKind::Gp => true,
+            ModelKind::Ridge | ModelKind::Logistic => self.lambda.is_none(),
+            ModelKind::Svm | ModelKind::Svr => self.c.is_none(),
+            ModelKind::Knn => self.neighbors.is_none(),
+            ModelKind::Perceptron => false,
+        };
+        let is_kernel_open = self.kernel.expression.is_some()
+            || self.kernel.leaves_sigma_open()
+            || self.kernel.candidates().len() > 1;
+        self.wants_bands()
+            || self.learn_metric
+            || is_estimator_open
+            || (is_kernel_open && self.model() != ModelKind::Knn)
     }
 
     /// Refuses what a Gaussian process cannot do, and says what serves instead.

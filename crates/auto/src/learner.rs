@@ -40,12 +40,19 @@ impl Common {
         }
     }
 
+    /// For fits whose progress would be mistaken for that of the model itself.
+    pub(crate) fn quiet(&self) -> Self {
+        let mut quiet = self.clone();
+        quiet.options.observer = Observer::default();
+        quiet
+    }
+
     /// For fits that run side by side: each has its part of the budget, and reports nothing.
     pub(crate) fn side_by_side(&self) -> Self {
-        let mut shared = self.clone();
+        let mut shared = self.quiet();
         shared.options.budget =
             Budget::bytes(self.options.budget.limit() / rayon::current_num_threads() as u64);
-        shared.options.observer = Observer::default();
+
         shared
     }
 
@@ -73,7 +80,7 @@ impl Common {
 /// An estimator of any family but ridge regression, whose replicates have a form of their own.
 #[derive(Debug, Clone)]
 pub(crate) struct Learner {
-    pub(crate) settings: Settings,
+    settings: Settings,
     common: Common,
 }
 

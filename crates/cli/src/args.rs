@@ -12,7 +12,8 @@ use crate::parse;
 
 const EXAMPLES: &str = "\
 Examples:
-  mercer fit train.csv --target price --bootstrap 1000 --out price.mercer
+  mercer fit train.csv --target price --out price.mercer
+  mercer fit visits.csv --target dose --groups patient --out dose.mercer
   mercer fit large.csv --target price --basis nystroem:2000 --memory 2GB --out price.mercer
   mercer fit train.csv --target species --model svm --out species.mercer
   mercer fit train.csv --target price --learn-metric --out price.mercer
@@ -22,6 +23,7 @@ Examples:
   mercer predict price.mercer new.parquet --id order
   mercer score price.mercer test.csv
   mercer interval trial.csv --column dose,response --statistic correlation
+  mercer interval trial.csv --column response --arms treatment --statistic difference
   mercer embed cells.csv --components 3 --ignore id --plot cells.svg
   mercer cluster cells.csv --clusters 4 --ignore id";
 
@@ -140,9 +142,21 @@ pub struct FitArgs {
     /// Fit no intercept
     #[arg(long)]
     pub no_intercept: bool,
-    /// Also fit B resamples, so that predict can give a band
+    /// Rows that share a value of this column belong together, and new rows will come from new groups
+    #[arg(long, value_name = "COL")]
+    pub groups: Option<String>,
+    /// The rows are a series in the order of this column, and new rows will come later
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// Also fit B resamples, so that predict can give every --band
     #[arg(long, value_name = "B")]
     pub bootstrap: Option<usize>,
+    /// The mean length of the blocks that --bootstrap draws under --time [default: from the errors]
+    #[arg(long, value_name = "L")]
+    pub block: Option<usize>,
+    /// Give the model intervals even if nothing is tuned, and confidence bands without --bootstrap
+    #[arg(long)]
+    pub intervals: bool,
     /// Learn which columns and directions matter, and choose between rbf and matern12
     #[arg(long)]
     pub learn_metric: bool,
@@ -320,12 +334,23 @@ pub struct PredictArgs {
     pub model: PathBuf,
     /// A CSV, .csv.gz or Parquet file with the model's feature columns, or - for standard input
     pub data: PathBuf,
-    /// Add a band at this level, such as 0.9; needs fit --bootstrap or --model gp
+    /// Add an interval for a new observation, or a set of labels, at this level, such as 0.9
     #[arg(long)]
     pub level: Option<f64>,
-    /// What the band covers [default: pointwise, or prediction for gp]
+    /// What the band covers [default: prediction]
     #[arg(long, value_enum, requires = "level")]
     pub band: Option<BandName>,
+    /// Make the set of labels hold the true one at the level within each class
+    #[arg(long, requires = "level")]
+    pub per_class: bool,
+    /// Give the band of this class's probability or score, in place of a set; needs fit --bootstrap
+    #[arg(
+        long,
+        value_name = "LABEL",
+        requires = "level",
+        allow_hyphen_values = true
+    )]
+    pub class: Option<String>,
     /// Add a classifier's score for each class; under auto and logistic, its probability
     #[arg(long)]
     pub scores: bool,
@@ -351,12 +376,14 @@ pub struct ScoreArgs {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum BandName {
-    /// The fitted function, at each row on its own
-    Pointwise,
-    /// The fitted function, at all the rows at once
-    Simultaneous,
-    /// A new observation
+    /// A new observation, or for a classifier its label
     Prediction,
+    /// The true function, at each row on its own; needs fit --intervals or --bootstrap
+    Pointwise,
+    /// The true function, at all the rows at once; needs the same
+    Simultaneous,
+    /// How the refits vary, without their bias; needs fit --bootstrap
+    Percentile,
 }
 
 #[derive(Debug, Args)]
@@ -367,10 +394,19 @@ pub struct IntervalArgs {
     /// The column, or the two columns, that the statistic takes
     #[arg(long, value_name = "A[,B]", value_delimiter = ',', required = true)]
     pub column: Vec<String>,
-    /// Of A: mean, median, quantile:P, std or variance. Of pairs A,B: correlation, slope (of B on A), or the difference or ratio of their means
+    /// Of A: mean, median, quantile:P, std or variance. Of A,B: correlation, slope (of B on A), or the difference or ratio of their means
     #[arg(long, default_value = "mean")]
     pub statistic: ColumnStatistic,
-    /// How the interval is made [default: bca, or percentile with --block]
+    /// For a difference or a ratio: a column of two labels, which says the arm of each value
+    #[arg(long, value_name = "COL", group = "pairing")]
+    pub arms: Option<String>,
+    /// Each row of A,B is a pair [default: unless one column is longer]
+    #[arg(long, group = "pairing")]
+    pub paired: bool,
+    /// A and B are independent samples
+    #[arg(long, group = "pairing")]
+    pub unpaired: bool,
+    /// How the interval is made [default: studentised; for a quantile bca, or percentile with --block]
     #[arg(long, value_enum)]
     pub method: Option<MethodName>,
     /// The confidence level
@@ -388,9 +424,12 @@ pub struct IntervalArgs {
     /// Resample whole groups, which share a value of this column
     #[arg(long, value_name = "COL", group = "scheme")]
     pub groups: Option<String>,
-    /// Resample runs of this mean length, for a time series
+    /// Resample runs of consecutive rows, for a time series; L is their mean length [default: from the data]
     #[arg(long, value_name = "L", group = "scheme")]
-    pub block: Option<usize>,
+    pub block: Option<Option<usize>>,
+    /// The same, after putting the rows in the order of this column
+    #[arg(long, value_name = "COL", conflicts_with_all = ["strata", "groups"])]
+    pub time: Option<String>,
     /// Fixes the resamples
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,

@@ -18,6 +18,9 @@ pub fn run(args: &IntervalArgs, notes: &Notes) -> Result<()> {
     let outcome = args.job().run(&table, &notes.observer())?;
     let interval = &outcome.interval;
     notes.print(counted(outcome.rows, "row"));
+    if args.method.is_none() {
+        notes.print(format!("using --method {:?}", outcome.method).to_lowercase());
+    }
     if interval.is_degenerate {
         notes.print("the interval is degenerate: there are too few rows or too many ties to show the uncertainty");
     }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use mercer::auto::{
-    BandKind, ClusterJob, ClusterMethod, EmbedJob, Ends, IntervalJob, Job, KernelOptions, Model,
-    ModelKind, Resampling, Task,
+    Arms, BandKind, ClusterJob, ClusterMethod, Coverage, EmbedJob, Ends, IntervalJob, Job,
+    KernelOptions, Model, ModelKind, Predictor, Resampling, Task,
 };
 use mercer::bootstrap::Method;
 use mercer::kernels::Budget;
@@ -76,6 +76,8 @@ impl FitArgs {
             columns: Selection {
                 targets: self.target.clone(),
                 weights: self.weights.clone(),
+                groups: self.groups.clone(),
+                time: self.time.clone(),
                 ..self.input.selection()
             },
             model: self.model.map(Into::into),
@@ -90,6 +92,8 @@ impl FitArgs {
             no_intercept: self.no_intercept,
             class_weights: self.class_weights.clone().unwrap_or_default(),
             bootstrap: self.bootstrap,
+            block: self.block,
+            intervals: self.intervals,
             learn_metric: self.learn_metric,
             seed: self.kernel.seed,
         }
@@ -97,9 +101,22 @@ impl FitArgs {
 }
 
 impl PredictArgs {
-    /// What the band covers, if there is one.
-    pub fn band_for(&self, model: &Model) -> BandKind {
-        self.band.map_or(model.default_band(), Into::into)
+    /// The model with the error bars that were asked for.
+    pub fn predictor<'a>(&self, model: &'a Model) -> Predictor<'a> {
+        let mut predictor = model.predictor();
+        if let Some(level) = self.level {
+            predictor = predictor.level(level);
+        }
+        if let Some(band) = self.band {
+            predictor = predictor.band(band.into());
+        }
+        if let Some(label) = &self.class {
+            predictor = predictor.class(label);
+        }
+        if self.per_class {
+            predictor = predictor.coverage(Coverage::PerClass);
+        }
+        predictor
     }
 }
 
@@ -132,6 +149,7 @@ impl IntervalArgs {
         IntervalJob {
             statistic: self.statistic,
             columns: self.column.clone(),
+            arms: self.arms(),
             method: self.method.map(Into::into),
             level: self.level,
             ends: self.bound.map_or(Ends::Both, Into::into),
@@ -141,14 +159,28 @@ impl IntervalArgs {
         }
     }
 
-    /// Clap lets through at most one of the three options.
+    fn arms(&self) -> Arms {
+        match &self.arms {
+            Some(name) => Arms::Labelled(name.clone()),
+            None if self.paired => Arms::Paired,
+            None if self.unpaired => Arms::Unpaired,
+            None => Arms::ByShape,
+        }
+    }
+
+    /// Clap lets through the options of only one scheme.
     fn resampling(&self) -> Resampling {
         if let Some(name) = &self.strata {
             Resampling::Strata(name.clone())
         } else if let Some(name) = &self.groups {
             Resampling::Groups(name.clone())
+        } else if self.block.is_some() || self.time.is_some() {
+            Resampling::Blocks {
+                length: self.block.flatten(),
+                time: self.time.clone(),
+            }
         } else {
-            self.block.map_or(Resampling::Rows, Resampling::Blocks)
+            Resampling::Rows
         }
     }
 }
@@ -192,6 +224,7 @@ impl From<BandName> for BandKind {
             BandName::Pointwise => Self::Pointwise,
             BandName::Simultaneous => Self::Simultaneous,
             BandName::Prediction => Self::Prediction,
+            BandName::Percentile => Self::Percentile,
         }
     }
 }

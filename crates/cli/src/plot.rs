@@ -82,11 +82,7 @@ fn along_feature(model: &Model, table: &Table, feature: &str, args: &PredictArgs
         (Some(lowest), Some(highest)) => Array1::linspace(lowest, highest, GRID),
         _ => Array1::zeros(0),
     };
-    let mut predictor = model.predictor();
-    if let Some(level) = args.level {
-        predictor = predictor.level(level).band(args.band_for(model));
-    }
-    let curve = predictor.predict(&Table::from_columns([(
+    let curve = args.predictor(model).predict(&Table::from_columns([(
         feature,
         Column::numbers(grid.to_vec()),
     )])?)?;
@@ -134,15 +130,16 @@ fn values(predictions: &Predictions) -> Result<ArrayView1<'_, f64>> {
 }
 
 fn band_label(model: &Model, args: &PredictArgs) -> Option<String> {
-    let kind = match args.band_for(model) {
+    let kind = match args.predictor(model).band_kind() {
         BandKind::Pointwise => "confidence",
         BandKind::Simultaneous => "simultaneous confidence",
         BandKind::Prediction => "prediction",
+        BandKind::Percentile => "percentile",
     };
     Some(format!("{} {kind} band", percent(args.level?)))
 }
 
 /// Rounding to `f32` makes 0.07 read as 7% and not as 7.000000000000001%.
-fn percent(level: f64) -> String {
+pub fn percent(level: f64) -> String {
     format!("{}%", (level * 100.0) as f32)
 }

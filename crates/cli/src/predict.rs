@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::{Result, ensure};
 use mercer::auto::{BandKind, Model};
-use mercer::table::CsvWriter;
+use mercer::table::{CsvWriter, quoted};
 
 use crate::args::{PredictArgs, ScoreArgs};
 use crate::notes::Notes;
@@ -18,24 +18,24 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
         "--scores applies only to a classifier"
     );
 
-    let mut predictor = model
-        .predictor()
+    let mut predictor = args
+        .predictor(&model)
         .ids(&args.id)
         .observer(notes.observer_without_progress());
-    if let Some(level) = args.level {
-        let band = args.band_for(&model);
-        predictor = predictor.level(level).band(band);
-        if model.is_gaussian_process() {
-            note_interval(band, notes);
-        }
-    }
     if args.scores {
         predictor = predictor.scores();
     }
 
     let source = args.reading.open(&args.data)?;
+    let note_band = || {
+        if let Some(level) = args.level {
+            notes.print(describe_band(&model, predictor.band_kind(), level, args));
+        }
+    };
     let Some(path) = &args.plot else {
-        return Ok(predictor.write_csv(source, io::stdout())?);
+        predictor.write_csv(source, io::stdout())?;
+        note_band();
+        return Ok(());
     };
     ensure!(
         !is_classifier,
@@ -48,19 +48,49 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
     let table = source.expecting(model.encoding().feature_names()).read()?;
     let predictions = predictor.predict(&table)?;
     plot::regression(&model, &table, &predictions, args)?.save(path)?;
-    Ok(predictions.write_csv(io::stdout())?)
+    predictions.write_csv(io::stdout())?;
+    note_band();
+    Ok(())
 }
 
-/// A Gaussian process has another default band than a bootstrap, so it says which it gives.
-fn note_interval(band: BandKind, notes: &Notes) {
-    match band {
-        BandKind::Prediction => notes.print(
-            "the interval is that of a new observation; --band pointwise gives that of the function",
+/// Says what the columns that `--level` adds are, since the kinds of band are easy to mistake.
+fn describe_band(model: &Model, kind: BandKind, level: f64, args: &PredictArgs) -> String {
+    let level = plot::percent(level);
+    if model.classes().is_some() {
+        return match (kind, &args.class) {
+            (BandKind::Prediction, _) if args.per_class => format!(
+                "labels is a prediction set: it holds the true label for at least {level} of the rows of each class"
+            ),
+            (BandKind::Prediction, _) => format!(
+                "labels is a prediction set: it holds the true label for at least {level} of all the rows (see --per-class)"
+            ),
+            (_, Some(label)) => format!(
+                "lower and upper are a {level} percentile band of the refits' scores for {}",
+                quoted(label)
+            ),
+            (_, None) => format!(
+                "lower and upper are a {level} percentile band of the refits' scores for each row's predicted class (see --class)"
+            ),
+        };
+    }
+    let covered = if model.bands_cover_bias() {
+        "the true function"
+    } else {
+        "the refits, without their bias"
+    };
+    match kind {
+        BandKind::Prediction => format!(
+            "lower and upper are a {level} prediction interval, for a new observation (see --band)"
         ),
-        BandKind::Pointwise => notes.print(
-            "the interval is that of the function; --band prediction gives that of a new observation",
+        BandKind::Pointwise => format!(
+            "lower and upper are a {level} pointwise confidence band for {covered}; it does not hold new observations"
         ),
-        BandKind::Simultaneous => {}
+        BandKind::Simultaneous => format!(
+            "lower and upper are a {level} simultaneous confidence band for {covered}; it does not hold new observations"
+        ),
+        BandKind::Percentile => format!(
+            "lower and upper are a {level} percentile band of the refits; it holds neither their bias nor new observations"
+        ),
     }
 }
 

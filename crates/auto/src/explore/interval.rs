@@ -1,13 +1,13 @@
 //! A bootstrap confidence interval for a statistic of a table's columns.
 
 use mercer_bootstrap::{
-    Blocks, Bootstrap, BootstrapError, Distribution, Groups, InputError, Interval, Method,
-    Replicates, Rows, Scheme, Stratified,
+    Bootstrap, BootstrapError, Distribution, InputError, Interval, Method, Replicates,
 };
-use mercer_core::{CoreError, Observer};
-use mercer_table::{ExampleReader, Examples, Selection, Table, TargetKind};
+use mercer_core::{CoreError, ErrorExt, Observer};
+use mercer_table::Table;
 use ndarray::Array2;
 
+use super::sample::{Layout, Sample};
 use super::statistic::ColumnStatistic;
 use crate::error::AutoError;
 use crate::event::AutoEvent;
@@ -31,8 +31,28 @@ pub enum Resampling {
     Strata(String),
     /// In whole groups, which share a value of this column.
     Groups(String),
-    /// In runs of this mean length, for a time series.
-    Blocks(usize),
+    /// In runs of consecutive rows, for a time series.
+    Blocks {
+        /// The mean length of a run. By default it is chosen from the series.
+        length: Option<usize>,
+        /// The column that puts the rows in order. By default they are in order as they stand.
+        time: Option<String>,
+    },
+}
+
+/// How a difference or a ratio finds the two arms whose means it compares.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Arms {
+    /// Two columns are unpaired if one is longer than the other or no row has both. Otherwise they are pairs.
+    #[default]
+    ByShape,
+    /// Each row is a pair. Rows with a blank in either column are left out.
+    Paired,
+    /// The two columns are independent samples, of any lengths.
+    Unpaired,
+    /// The values are in one column, and this column has one of two labels for each. A is the label that
+    /// sorts first.
+    Labelled(String),
 }
 
 /// Which ends an interval has.
@@ -64,9 +84,11 @@ pub enum Ends {
 pub struct IntervalJob {
     /// The statistic.
     pub statistic: ColumnStatistic,
-    /// The column, or the two columns, that it takes. Rows with a blank in either are left out.
+    /// The column, or the two columns, that it takes.
     pub columns: Vec<String>,
-    /// How the interval is made. The default is BCa, or the percentile method for blocks.
+    /// Whether a difference or a ratio is of pairs or of independent samples.
+    pub arms: Arms,
+    /// How the interval is made. The default is the one that covers best for the statistic.
     pub method: Option<Method>,
     /// The confidence level. The default is 0.95.
     pub level: f64,
@@ -86,6 +108,8 @@ pub struct IntervalJob {
 pub struct IntervalOutcome {
     /// The interval, with its bias and standard error.
     pub interval: Interval,
+    /// The method that made it.
+    pub method: Method,
     /// The values of the statistic over the replicates.
     pub distribution: Distribution,
     /// The number of rows that were used.
@@ -100,6 +124,7 @@ impl IntervalJob {
         Self {
             statistic,
             columns: columns.into_iter().map(Into::into).collect(),
+            arms: Arms::ByShape,
             method: None,
             level: 0.95,
             ends: Ends::Both,
@@ -111,17 +136,46 @@ impl IntervalJob {
 
     /// Resamples the table, and reads the interval from the replicates.
     pub fn run(&self, table: &Table, observer: &Observer) -> Result<IntervalOutcome, AutoError> {
-        let method = self.checked_method()?;
-        let examples = self.complete_rows(table, observer)?;
-        if !self.statistic.of(&examples.quantities).is_finite() {
-            return Err(AutoError::unsuited(
-                "the statistic is undefined on these rows, as when a column is constant or there is one row",
-            ));
+        self.check()?;
+        let sample = self.sample(table, observer)?;
+        let method = self.method.unwrap_or(self.best_method());
+        let outcome = self.by_method(&sample, method, observer);
+        if self.method.is_some() || method != Method::Studentised {
+            return outcome;
         }
+        // With few distinct values, many resamples are constant, and have no standard error to divide by.
+        match outcome {
+            Err(error) if matches!(error.core(), Some(CoreError::Unsuited(_))) => {
+                self.by_method(&sample, self.method_without_formula(), observer)
+            }
+            other => other,
+        }
+    }
 
+    /// The method that covered best for this statistic, in the study of the manual's page on intervals.
+    fn best_method(&self) -> Method {
+        match self.statistic {
+            ColumnStatistic::Quantile(_) => self.method_without_formula(),
+            _ => Method::Studentised,
+        }
+    }
+
+    fn method_without_formula(&self) -> Method {
+        match self.resampling {
+            Resampling::Blocks { .. } => Method::Percentile,
+            _ => Method::Bca,
+        }
+    }
+
+    fn by_method(
+        &self,
+        sample: &Sample,
+        method: Method,
+        observer: &Observer,
+    ) -> Result<IntervalOutcome, AutoError> {
         let mut count = self.replicates.unwrap_or(DEFAULT_REPLICATES);
         loop {
-            let replicates = self.draw(&examples, method, count, observer)?;
+            let replicates = self.draw(sample, method, count, observer)?;
             let distribution = replicates.studentised(0, 1)?;
             let interval = match self.ends {
                 Ends::Both => distribution.interval(method, self.level),
@@ -136,17 +190,26 @@ impl IntervalJob {
                 observer.emit(AutoEvent::MoreReplicates(count));
                 continue;
             }
+
+            let mut interval = interval?;
+            let range = self.statistic.range();
+            for end in [&mut interval.lower, &mut interval.upper] {
+                if end.is_finite() {
+                    *end = end.clamp(*range.start(), *range.end());
+                }
+            }
             report::failures(replicates.failures(), observer);
             return Ok(IntervalOutcome {
-                interval: interval?,
+                interval,
+                method,
                 distribution,
-                rows: examples.rows.len(),
+                rows: sample.rows.nrows(),
                 failed: replicates.failures().len(),
             });
         }
     }
 
-    fn checked_method(&self) -> Result<Method, AutoError> {
+    fn check(&self) -> Result<(), AutoError> {
         self.statistic.check()?;
         CoreError::require(
             self.level > 0.0 && self.level < 1.0,
@@ -154,74 +217,49 @@ impl IntervalJob {
             self.level,
             "strictly between 0 and 1, such as 0.95",
         )?;
-        let is_in_blocks = matches!(self.resampling, Resampling::Blocks(_));
-        match self.method {
-            Some(Method::Studentised) if self.resampling != Resampling::Rows => Err(
-                AutoError::unsuited("`method` studentised needs independent rows; choose another"),
-            ),
-            Some(Method::Bca) if is_in_blocks => Err(AutoError::unsuited(
+        let is_quantile = matches!(self.statistic, ColumnStatistic::Quantile(_));
+        match (self.method, &self.resampling) {
+            (Some(Method::Studentised), resampling)
+                if is_quantile && *resampling != Resampling::Rows =>
+            {
+                Err(AutoError::unsuited(
+                    "for a quantile, `method` studentised needs independent rows; choose another",
+                ))
+            }
+            (Some(Method::Bca), Resampling::Blocks { .. }) => Err(AutoError::unsuited(
                 "`method` bca has no jackknife for `block`; choose another",
             )),
-            Some(method) => Ok(method),
-            None if is_in_blocks => Ok(Method::Percentile),
-            None => Ok(Method::Bca),
+            _ => Ok(()),
         }
-    }
-
-    fn complete_rows(&self, table: &Table, observer: &Observer) -> Result<Examples, AutoError> {
-        table.report(observer);
-        let names = table.resolve(&self.columns)?;
-        match (self.statistic.columns(), names.len()) {
-            (1, 1) | (2, 2) => {}
-            (1, _) => {
-                return Err(AutoError::unsuited(
-                    "this statistic takes 1 column; name one with `column`",
-                ));
-            }
-            _ => {
-                return Err(AutoError::unsuited(
-                    "this statistic takes 2 columns; name two with `column`",
-                ));
-            }
-        }
-        let examples =
-            ExampleReader::new(table, &Selection::targets(&names), TargetKind::Quantities)?
-                .read(table)?;
-        examples
-            .left_out
-            .report(examples.rows.len(), table.name(), &names, observer)?;
-        Ok(examples)
     }
 
     /// Replicates of the statistic and, if the method needs it, of its standard error.
     fn draw(
         &self,
-        examples: &Examples,
+        sample: &Sample,
         method: Method,
         count: usize,
         observer: &Observer,
     ) -> Result<Replicates, AutoError> {
-        let scheme: Box<dyn Scheme<Array2<f64>>> = match &self.resampling {
-            Resampling::Rows => Box::new(Rows),
-            Resampling::Strata(name) => Box::new(Stratified::by(examples.rows.labels(name)?)),
-            Resampling::Groups(name) => Box::new(Groups::by(examples.rows.labels(name)?)),
-            Resampling::Blocks(length) => Box::new(Blocks::stationary(*length)),
-        };
-        let mut bootstrap = Bootstrap::of(&examples.quantities)
-            .scheme(scheme)
+        let mut bootstrap = Bootstrap::of(&sample.rows)
+            .scheme(&*sample.scheme)
             .replicates(count)
             .seed(self.seed)
             .observer(observer.clone());
         if method != Method::Bca {
             bootstrap = bootstrap.without_jackknife();
         }
+        let layout = sample.layout;
         let replicates = bootstrap.statistic(|rows| {
-            let error = if method == Method::Studentised {
-                standard_error(self.statistic, rows)
-            } else {
-                0.0
+            let value = layout.statistic(rows);
+            let error = match (method, self.statistic) {
+                (Method::Studentised, ColumnStatistic::Quantile(_)) => {
+                    error_by_bootstrap(layout, rows)
+                }
+                (Method::Studentised, _) => layout.standard_error(rows, value),
+                _ => 0.0,
             };
-            (self.statistic.of(rows), error)
+            (value, error)
         });
         replicates.map_err(|error| match error {
             BootstrapError::Input(cause) => cause.into(),
@@ -230,15 +268,12 @@ impl IntervalJob {
     }
 }
 
-fn standard_error(statistic: ColumnStatistic, rows: &Array2<f64>) -> f64 {
-    if statistic == ColumnStatistic::Mean {
-        return ColumnStatistic::Std.of(rows) / (rows.nrows() as f64).sqrt();
-    }
+fn error_by_bootstrap(layout: Layout, rows: &Array2<f64>) -> f64 {
     let inner = Bootstrap::of(rows)
         .replicates(INNER_REPLICATES)
         .tolerate_failures(0.5)
         .without_jackknife();
-    let Ok(replicates) = inner.statistic(|rows| statistic.of(rows)) else {
+    let Ok(replicates) = inner.statistic(|rows| layout.statistic(rows)) else {
         return f64::NAN;
     };
     replicates

@@ -4,5 +4,6 @@ pub(crate) mod cluster;
 pub(crate) mod embed;
 pub(crate) mod interval;
 pub(crate) mod plane;
+mod sample;
 pub(crate) mod statistic;
 mod unlabelled;

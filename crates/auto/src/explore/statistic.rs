@@ -1,12 +1,13 @@
 //! The usual statistics of one or two columns.
 
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use mercer_core::CoreError;
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::{Array1, ArrayView1, Zip};
 use serde::{Deserialize, Serialize};
 
-/// A statistic of a column A, or of the pairs of two columns A and B.
+/// A statistic of a column A, or of two columns A and B.
 ///
 /// It parses from its name in lower case, from `median`, or from `quantile:P`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -78,10 +79,33 @@ impl ColumnStatistic {
         }
     }
 
-    /// Its value on rows with its number of columns, and NaN where it is undefined.
-    pub(super) fn of(self, rows: &Array2<f64>) -> f64 {
-        let a = rows.column(0);
-        let b = rows.column(rows.ncols() - 1);
+    /// Whether it compares the means of two arms, which need not be paired.
+    pub(super) fn compares_arms(self) -> bool {
+        matches!(self, Self::Difference | Self::Ratio)
+    }
+
+    /// The values that it can take.
+    pub(super) fn range(self) -> RangeInclusive<f64> {
+        match self {
+            Self::Std | Self::Variance => 0.0..=f64::INFINITY,
+            Self::Correlation => -1.0..=1.0,
+            _ => f64::NEG_INFINITY..=f64::INFINITY,
+        }
+    }
+
+    /// Its value on some rows, and NaN where it is undefined.
+    pub(super) fn of(self, rows: Observations) -> f64 {
+        let (a, b) = match rows {
+            Observations::Paired { a, b } => (a, b),
+            Observations::Unpaired { values, arms } => {
+                let [a, b] = Arm::both(values, arms);
+                return if self == Self::Ratio {
+                    a.mean / b.mean
+                } else {
+                    a.mean - b.mean
+                };
+            }
+        };
         match self {
             Self::Mean => mean(a),
             Self::Quantile(p) => quantile(a, p),
@@ -98,6 +122,95 @@ impl ColumnStatistic {
             Self::Difference => mean((&a - &b).view()),
             Self::Ratio => mean(a) / mean(b),
         }
+    }
+
+    /// What each row adds to the error of the statistic, whose `value` on these rows is given. For a quantile
+    /// that is known only up to a factor, which is the density there.
+    ///
+    /// Source: Davison and Hinkley (1997), "Bootstrap Methods and their Application", section 2.7.
+    pub(super) fn influences(self, rows: Observations, value: f64) -> Array1<f64> {
+        let (a, b) = match rows {
+            Observations::Paired { a, b } => (a, b),
+            Observations::Unpaired { values, arms } => {
+                let [a, b] = Arm::both(values, arms);
+                let (by_a, by_b) = if self == Self::Ratio {
+                    (b.mean.recip(), -value / b.mean)
+                } else {
+                    (1.0, -1.0)
+                };
+                return Zip::from(values).and(arms).map_collect(|&own, &arm| {
+                    if arm == 0.0 {
+                        by_a * a.influence(own)
+                    } else {
+                        by_b * b.influence(own)
+                    }
+                });
+            }
+        };
+        let rows = a.len() as f64;
+        match self {
+            Self::Mean => a.mapv(|own| (own - value) / rows),
+            Self::Quantile(p) => a.mapv(|own| (p - f64::from(own <= value)) / rows),
+            Self::Std | Self::Variance if value == 0.0 => Array1::zeros(a.len()),
+            Self::Std => (Deviations::of(a).direction.pow2() - rows.recip()) * (value / 2.0),
+            Self::Variance => (Deviations::of(a).direction.pow2() - rows.recip()) * value,
+            Self::Correlation => {
+                let u = Deviations::of(a).direction;
+                let v = Deviations::of(b).direction;
+                &u * &v - (u.pow2() + v.pow2()) * (value / 2.0)
+            }
+            Self::Slope => {
+                let Deviations { direction, length } = Deviations::of(a);
+                let residuals = (&b - mean(b)) / length - &direction * value;
+                direction * residuals
+            }
+            Self::Difference => (&a - &b - value) / rows,
+            Self::Ratio => (&a - &b * value) / (mean(b) * rows),
+        }
+    }
+}
+
+/// The rows that a statistic is computed on.
+#[derive(Clone, Copy)]
+pub(super) enum Observations<'a> {
+    /// Each row has both columns. For a statistic of one, `b` is `a` again.
+    Paired {
+        a: ArrayView1<'a, f64>,
+        b: ArrayView1<'a, f64>,
+    },
+    /// Each row has one value, of A where its arm is 0 and of B where that is 1.
+    Unpaired {
+        values: ArrayView1<'a, f64>,
+        arms: ArrayView1<'a, f64>,
+    },
+}
+
+/// One of two unpaired samples.
+struct Arm {
+    mean: f64,
+    rows: f64,
+}
+
+impl Arm {
+    /// An arm with no rows has a mean of NaN.
+    fn both(values: ArrayView1<f64>, arms: ArrayView1<f64>) -> [Self; 2] {
+        let origin = values[0];
+        [0.0, 1.0].map(|wanted| {
+            let mut sum = 0.0;
+            let mut rows = 0.0;
+            for (value, _) in values.iter().zip(arms).filter(|&(_, &arm)| arm == wanted) {
+                sum += value - origin;
+                rows += 1.0;
+            }
+            Self {
+                mean: origin + sum / rows,
+                rows,
+            }
+        })
+    }
+
+    fn influence(&self, value: f64) -> f64 {
+        (value - self.mean) / self.rows
     }
 }
 

@@ -6,9 +6,9 @@
 use mercer_core::dataset::FEW_LEVELS;
 use mercer_kernels::points::Distinct;
 use mercer_table::Encoding;
-use ndarray::{Axis, s};
+use ndarray::s;
 
-use super::targets::{Targets, Training};
+use super::targets::Training;
 
 /// Weights that are smaller than this on average may as well be precisions.
 const LEAST_MEAN_COUNT: f64 = 4.0;
@@ -23,7 +23,8 @@ pub(super) fn written_out(training: &Training, encoding: &Encoding) -> Option<Tr
     let weights = training.weights.mapv(f64::from);
     let are_counts =
         weights.iter().all(|weight| weight.fract() == 0.0) && weights.mean()? >= LEAST_MEAN_COUNT;
-    if !are_counts || !fills_its_cells(training, encoding) {
+    if !are_counts || !training.dependence.is_independent() || !fills_its_cells(training, encoding)
+    {
         return None;
     }
 
@@ -36,12 +37,8 @@ pub(super) fn written_out(training: &Training, encoding: &Encoding) -> Option<Tr
         row_weights.resize(rows.len(), (count / copies) as f32);
     }
     Some(Training {
-        records: training.records.select(Axis(0), &rows),
-        targets: match &training.targets {
-            Targets::Quantities(values) => Targets::Quantities(values.select(Axis(0), &rows)),
-            Targets::Labels(labels) => Targets::Labels(labels.select(Axis(0), &rows)),
-        },
         weights: row_weights.into(),
+        ..training.select(&rows)
     })
 }
 

@@ -1,24 +1,26 @@
-//! Tunes every model but ridge, by successive halving on a grid (Jamieson and Talwalkar, 2016,
+//! Tunes whatever has no closed form, by successive halving on a grid (Jamieson and Talwalkar, 2016,
 //! "Non-stochastic best arm identification and hyperparameter optimization").
 
 use std::collections::{HashMap, HashSet};
 
-use linfa::dataset::DatasetBase;
+use linfa::dataset::{DatasetBase, TargetDim};
 use linfa::traits::Fit;
-use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search};
+use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search, squared_error};
 use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{AnyKernel, BandwidthRange, Linear};
 use mercer_table::Scale;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Ix1};
+use ndarray::{Array, Array1, Array2, ArrayView, ArrayView2};
 
 use super::targets::{Targets, Training};
+use super::trend;
 use crate::basis::BasisChoice;
+use crate::dependence::Dependence;
 use crate::error::AutoError;
 use crate::event::{AutoEvent, ValidationError};
 use crate::job::{Job, ModelKind};
 use crate::kernel::with_sigma;
-use crate::learner::{Common, Learner};
+use crate::learner::Common;
 use crate::settings::{Hyperparameters, Settings};
 
 /// The most rows that are cross-validated.
@@ -33,6 +35,7 @@ const DEFAULT_EPOCHS: usize = 10;
 // Each list runs from the smoothest fit to the roughest, and the first within noise of the best wins.
 const COSTS: [f64; 4] = [0.1, 1.0, 10.0, 100.0];
 const PENALTIES: [f64; 5] = [10.0, 1.0, 0.1, 0.01, 0.001];
+const RIDGE_PENALTIES: [f64; 7] = [100.0, 10.0, 1.0, 0.1, 0.01, 0.001, 0.0001];
 const NEIGHBORS: [usize; 7] = [63, 31, 15, 9, 5, 3, 1];
 
 /// With a linear term in the kernel, a greater cost makes the solver many times slower.
@@ -45,7 +48,7 @@ pub(super) fn search(
     training: &Training,
 ) -> Result<Settings, AutoError> {
     let records = training.records.view();
-    let fold_count = if records.nrows() < MANY_ROWS { 5 } else { 3 };
+    let learner = |common: &Common, settings: &Settings| common.learner(settings.clone());
     match &training.targets {
         Targets::Quantities(values) => {
             let unit = training.deviation(values, 0);
@@ -54,12 +57,19 @@ pub(super) fn search(
                 DatasetBase::new(records, values.column(0)).with_weights(training.weights.clone());
             // In the target's own unit, so that no square overflows.
             let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
-            let folds = Folds::shuffled(fold_count).seed(job.seed);
-            let mut winner = best_of(grid, common, &data, folds.clone(), loss)?;
+            let folds = folds(job, training, Folds::shuffled);
+            let mut winner = best_of(grid, learner, common, &data, folds.clone(), loss)?;
             let cost_unit = unit / training.mean_weight();
             if let Some(rival) = with_trend(job, common, &winner.settings, cost_unit) {
                 // A line is the smoother account of a trend, so it goes first.
-                winner = best_of(vec![rival, winner.settings], common, &data, folds, loss)?;
+                winner = best_of(
+                    vec![rival, winner.settings],
+                    learner,
+                    common,
+                    &data,
+                    folds,
+                    loss,
+                )?;
             }
             Ok(winner.announce(common, |score| {
                 let mean_square = score.loss.as_ref().ok()?;
@@ -91,13 +101,64 @@ pub(super) fn search(
                 _ => ScoreLoss::softmax_log(),
             };
             let loss = loss.class_weights(class_weights);
-            let folds = Folds::stratified(fold_count).seed(job.seed);
-            let winner = best_of(grid, common, &data, folds, loss)?;
+            let folds = folds(job, training, Folds::stratified);
+            let winner = best_of(grid, learner, common, &data, folds, loss)?;
             Ok(winner.announce(common, |score| {
                 score.error_rate.map(ValidationError::ErrorRate)
             }))
         }
     }
+}
+
+/// Tunes a ridge on dependent rows, where leaving out one row at a time would let the others give it away.
+pub(super) fn search_ridge(
+    job: &Job,
+    common: &Common,
+    kernels: &[AnyKernel],
+    training: &Training,
+) -> Result<Settings, AutoError> {
+    let data = training.for_ridge(&common.class_weights)?;
+    let mut grid = grid(job, kernels, training, 1.0)?;
+    if matches!(training.dependence, Dependence::Time(_))
+        && trend::is_allowed(job, common, training)
+    {
+        let with_trend = |settings: &Settings| Settings {
+            kernel: (settings.kernel.clone() + Linear::new()).into(),
+            ..settings.clone()
+        };
+        let rivals: Vec<_> = grid.iter().map(with_trend).collect();
+        grid.extend(rivals);
+    }
+    let ridge = |common: &Common, settings: &Settings| {
+        let Hyperparameters::Ridge { lambda } = settings.hyperparameters else {
+            unreachable!("the grid is that of a ridge")
+        };
+        common.ridge(&settings.kernel, lambda)
+    };
+    let winner = best_of(
+        grid,
+        ridge,
+        common,
+        &data.dataset.view(),
+        folds(job, training, Folds::shuffled),
+        squared_error,
+    )?;
+    Ok(winner.announce(common, |score| {
+        Some(data.error(&training.targets, *score.loss.as_ref().ok()?))
+    }))
+}
+
+/// The folds that respect the dependence of the rows, or else those that `independent` makes.
+fn folds(job: &Job, training: &Training, independent: fn(usize) -> Folds) -> Folds {
+    let count = if training.records.nrows() < MANY_ROWS {
+        5
+    } else {
+        3
+    };
+    training
+        .dependence
+        .folds(count, job.seed)
+        .unwrap_or_else(|| independent(count).seed(job.seed))
 }
 
 /// Every setting of what the job leaves open, the smoothest first. `unit` is the size of the targets.
@@ -127,9 +188,12 @@ fn hyperparameters(job: &Job, training: &Training, unit: f64) -> Vec<Hyperparame
     let costs = given_or(job.c, COSTS.map(|c| c * unit / mean_weight));
     let penalties = given_or(job.lambda, PENALTIES.map(|lambda| lambda * mean_weight));
     match job.model() {
-        ModelKind::Ridge => penalties
-            .map(|lambda| Hyperparameters::Ridge { lambda })
-            .collect(),
+        ModelKind::Ridge => given_or(
+            job.lambda,
+            RIDGE_PENALTIES.map(|lambda| lambda * mean_weight),
+        )
+        .map(|lambda| Hyperparameters::Ridge { lambda })
+        .collect(),
         ModelKind::Auto | ModelKind::Gp => {
             unreachable!("these learn their settings, and have no grid")
         }
@@ -273,15 +337,18 @@ impl Winner {
 }
 
 /// The smoothest settings whose loss is within noise of the least.
-fn best_of<T: Clone + PartialEq + Sync, M>(
+fn best_of<T, I, P>(
     mut grid: Vec<Settings>,
+    estimator: impl Fn(&Common, &Settings) -> P,
     common: &Common,
-    data: &DatasetBase<ArrayView2<f64>, ArrayView1<T>>,
+    data: &DatasetBase<ArrayView2<f64>, ArrayView<T, I>>,
     folds: Folds,
-    loss: impl Loss<f64, M, T, Ix1> + Sync,
+    loss: impl Loss<f64, P::Object, T, I> + Sync,
 ) -> Result<Winner, AutoError>
 where
-    Learner: Fit<Array2<f64>, Array1<T>, EstimatorError, Object = M>,
+    T: Clone + PartialEq + Sync,
+    I: TargetDim,
+    P: Fit<Array2<f64>, Array<T, I>, EstimatorError> + Clone + Sync,
 {
     let observer = &common.options.observer;
     if grid.len() == 1 {
@@ -291,14 +358,14 @@ where
         });
     }
     let shared = common.side_by_side();
-    let learners = grid.iter().map(|settings| shared.learner(settings.clone()));
+    let learners = grid.iter().map(|settings| estimator(&shared, settings));
     let search = Search::params(learners, loss)
         .folds(folds)
         .halving()
         .prefer_earlier()
         .max_rows(MOST_ROWS)
         .observer(observer.clone());
-    let (winner, choice) = search.choose(data)?;
+    let (_, choice) = search.choose(data)?;
 
     for score in choice.scores {
         if let Err(cause) = score.loss {
@@ -309,7 +376,7 @@ where
         }
     }
     Ok(Winner {
-        settings: winner.settings,
+        settings: grid.swap_remove(choice.best.candidate),
         score: Some(choice.best),
     })
 }

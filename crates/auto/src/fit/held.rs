@@ -1,25 +1,31 @@
 //! Fits that hold all their encoded rows. Several processes share out the replicates of a bootstrap.
 
-use linfa::dataset::Dataset;
-use linfa::traits::Fit;
-use mercer_bootstrap::Rows;
-use mercer_table::{Encoder, TargetKind};
-use ndarray::{Array2, Axis, Ix1, s};
+use mercer_table::{Encoder, TargetKind, Times};
+use ndarray::{Array2, s};
 use serde::Serialize;
 
+use super::calibration::unless_failed;
+use super::holdout::{Holdout, without_set_aside};
+use super::named::Fitting;
 use super::reading::{Described, Reading};
-use super::replicates::Replicating;
-use super::targets::{Quantities, Targets, Training, check_classes};
+use super::targets::{Targets, Training, check_classes};
 use super::tuning::{Tuned, tune};
-use super::{blended, counts, process, report};
+use super::{blended, counts, report};
+use crate::dependence::Dependence;
 use crate::error::AutoError;
 use crate::event::AutoEvent;
-use crate::job::{Job, ModelKind};
+use crate::job::ModelKind;
 use crate::learner::Common;
+use crate::model::error_bars::ErrorBars;
 use crate::model::estimator::Estimator;
 use crate::model::fitted::{Model, mapped};
-use crate::settings::Settings;
 use crate::team::Team;
+
+/// An estimator with its error bars.
+pub(super) struct Fitted {
+    pub(super) estimator: Estimator,
+    pub(super) error_bars: ErrorBars,
+}
 
 /// The model on process 0, and `None` on the others. `digest` is that of the table's rows.
 pub(super) fn fit(
@@ -48,7 +54,7 @@ pub(super) fn fit(
             .observer
             .emit(AutoEvent::TakenForClasses(table.targets[0].clone()));
     }
-    let mut training = read(reading, &table)?;
+    let (mut training, given_rows) = read(reading, &table)?;
     if let Targets::Quantities(values) = &training.targets {
         report::wild_targets(&table.targets, values, &options.observer);
     }
@@ -68,36 +74,46 @@ pub(super) fn fit(
 
     let fit = || {
         if job.model() == ModelKind::Auto {
-            return Ok((None, blended::fit(job, &common, &table.encoding, training)?));
+            return Ok((
+                None,
+                Some(blended::fit(job, &common, &table.encoding, training)?),
+            ));
         }
-        if job.model() == ModelKind::Gp {
-            let estimator = process::fit(job, &common, &table.encoding, training)?;
-            return Ok((None, Some(estimator)));
-        }
+        let holdout = job
+            .is_calibrated()
+            .then(|| Holdout::new(&training, job.seed))
+            .transpose();
+        let holdout =
+            unless_failed(holdout, AutoEvent::NotCalibrated, &options.observer)?.flatten();
         let tuned: Tuned = team.decide((), |_| {
             let (tuned, was_kept) = team.kept(&(job, common.basis, digest, &table), || {
-                tune(job, &common, &table.encoding, &training)
+                without_set_aside(holdout.as_ref(), &mut training, |rows| {
+                    tune(job, &common, &table.encoding, rows)
+                })
             })?;
             if was_kept {
                 options.observer.emit(AutoEvent::ReusedSettings);
             }
             Ok(tuned)
         })?;
-        let estimator = Fitting {
+        training.records = mapped(tuned.metric.as_ref(), training.records)?;
+        let fitting = Fitting {
             job,
             common: &common,
             tuned: &tuned,
             team,
-        }
-        .estimator(training)?;
-        Ok::<_, AutoError>((tuned.metric, estimator))
+        };
+        let fitted = fitting.fit(&training, holdout.as_ref())?;
+        Ok::<_, AutoError>((tuned.metric, fitted))
     };
-    let (metric, estimator) = fit().map_err(|error| error.located(|row| reading.place_of(row)))?;
-    Ok(estimator.map(|estimator| Model {
+    let (metric, fitted) =
+        fit().map_err(|error| error.located(|row| reading.place_of(*given_rows.get(row)?)))?;
+    Ok(fitted.map(|fitted| Model {
         targets: table.targets,
         encoding: table.encoding,
         metric,
-        estimator,
+        estimator: fitted.estimator,
+        error_bars: fitted.error_bars,
     }))
 }
 
@@ -107,19 +123,30 @@ struct Fingerprint {
     digest: u64,
 }
 
-/// The second reading, which encodes every example.
-fn read(reading: &mut Reading, table: &Described) -> Result<Training, AutoError> {
-    let Reading { options, kind, .. } = *reading;
+/// The second reading, which encodes every example and puts a series in order. It also gives the place of
+/// each row among the examples of the file.
+fn read(reading: &mut Reading, table: &Described) -> Result<(Training, Vec<usize>), AutoError> {
+    let Reading {
+        job, options, kind, ..
+    } = *reading;
     let mut records = options.budget.zeros(table.rows, table.encoding.width())?;
     let mut quantities = Array2::zeros((table.rows, table.targets.len()));
     let mut labels = Vec::new();
     let mut weights = Vec::new();
+    let mut groups = Vec::new();
+    let mut times = Times::default();
     let mut encoder = Encoder::new(&table.encoding);
     reading.for_each_block("encoding", table.rows, |examples| {
         let rows = s![weights.len()..weights.len() + examples.rows.len(), ..];
         encoder.encode_into(&examples.rows, records.slice_mut(rows))?;
         if kind == TargetKind::Quantities {
             quantities.slice_mut(rows).assign(&examples.quantities);
+        }
+        if let Some(name) = &job.columns.groups {
+            groups.extend(examples.rows.labels(name)?);
+        }
+        if let Some(name) = &job.columns.time {
+            times.add(&examples.rows, name)?;
         }
         weights.extend(examples.dataset_weights());
         labels.extend(examples.labels);
@@ -131,93 +158,20 @@ fn read(reading: &mut Reading, table: &Described) -> Result<Training, AutoError>
         TargetKind::Quantities => Targets::Quantities(quantities),
         TargetKind::Codes | TargetKind::Words => Targets::Labels(labels.into()),
     };
-    Ok(Training {
+    let mut training = Training {
         records,
         targets,
         weights: weights.into(),
-    })
-}
-
-/// The final fit, at the settings that tuning chose.
-struct Fitting<'a, T> {
-    job: &'a Job,
-    common: &'a Common,
-    tuned: &'a Tuned,
-    team: &'a T,
-}
-
-impl<T: Team> Fitting<'_, T> {
-    fn estimator(&self, training: Training) -> Result<Option<Estimator>, AutoError> {
-        let records = mapped(self.tuned.metric.as_ref(), training.records)?;
-        let weights = training.weights;
-        match (training.targets, self.tuned.ridge_lambda()) {
-            (Targets::Quantities(values), Some(lambda)) => {
-                self.ridge(&Dataset::new(records, values).with_weights(weights), lambda)
-            }
-            (Targets::Quantities(values), None) => {
-                let values = values.index_axis_move(Axis(1), 0);
-                self.regressor(&Dataset::new(records, values).with_weights(weights))
-            }
-            (Targets::Labels(labels), _) => {
-                self.classifier(&Dataset::new(records, labels).with_weights(weights))
-            }
-        }
+        dependence: Dependence::Independent,
+    };
+    if job.columns.groups.is_some() {
+        training.dependence = Dependence::of_groups(groups)?;
     }
-
-    fn replicating(&self) -> Replicating<'_, T> {
-        Replicating {
-            job: self.job,
-            common: self.common,
-            settings: Some(&self.tuned.settings),
-            team: self.team,
-        }
+    if job.columns.time.is_none() {
+        return Ok((training, (0..table.rows).collect()));
     }
-
-    fn settings(&self) -> Settings {
-        self.tuned.settings.clone()
-    }
-
-    fn ridge(&self, data: &Quantities, lambda: f64) -> Result<Option<Estimator>, AutoError> {
-        let observer = &self.common.options.observer;
-        let ridge = self.common.ridge(&self.tuned.settings.kernel, lambda);
-        let Some(count) = self.job.bootstrap else {
-            let model = ridge.fit(data)?;
-            report::ridge(&model, observer);
-            return Ok(Some(Estimator::Ridge(model)));
-        };
-        // The replicates are reported, and not the progress within each.
-        let params = self
-            .replicating()
-            .bootstrap(ridge.observer(Default::default()), count);
-        let Some(replicates) = self
-            .replicating()
-            .share_out(&params, data, |part| Ok(part.fit(data)?))?
-        else {
-            return Ok(None);
-        };
-        report::ridge(&replicates.estimate(), observer);
-        let calibration = replicates.calibrate(data, &Rows)?;
-        Ok(Some(Estimator::BootstrappedRidge(
-            replicates,
-            Box::new(calibration),
-        )))
-    }
-
-    fn regressor(&self, data: &Dataset<f64, f64, Ix1>) -> Result<Option<Estimator>, AutoError> {
-        let learner = |common: &Common| common.learner(self.settings());
-        match self.job.bootstrap {
-            Some(count) => self.replicating().regressor(data, learner, count),
-            None => Ok(Some(Estimator::Regressor(learner(self.common).fit(data)?))),
-        }
-    }
-
-    fn classifier(&self, data: &Dataset<f64, String, Ix1>) -> Result<Option<Estimator>, AutoError> {
-        let Some(count) = self.job.bootstrap else {
-            let model = self.common.learner(self.settings()).fit(data)?;
-            report::classifier(&model, &self.common.options.observer);
-            return Ok(Some(Estimator::Classifier(model)));
-        };
-        self.replicating()
-            .classifier(data, |common| common.learner(self.settings()), count)
-    }
+    let times = times.finish()?;
+    let order = Times::order(&times);
+    training.dependence = Dependence::Time(times);
+    Ok((training.select(&order), order))
 }

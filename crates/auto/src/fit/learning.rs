@@ -85,6 +85,9 @@ fn by_leave_one_out(
     let mut learning = params(&draft, job, common, records)?
         .objective(Objective::LeaveOneOut)
         .target_units(units);
+    if let Some(units) = training.dependence.units_to_leave_out(0..records.nrows()) {
+        learning = learning.groups(units);
+    }
 
     let kernel = if job.model() == ModelKind::Ridge {
         learning.fit(&data.dataset)?.into_kernel()

@@ -1,20 +1,27 @@
 //! The steps of an automatic fit.
 //!
 //! `run` surveys the table and chooses the basis. A ridge regression on features is then `streamed`,
-//! and any other fit is `held` in memory. Both tune through `tuning`, but for a Gaussian `process`.
-//! A kernel that was given as text goes through `learning` first.
+//! and any other fit is `held` in memory: the `blended` one, or a `named` one. Those that are
+//! named go through `tuning`, with a `holdout` kept from it. Every fit ends with its `calibration`.
 
+mod band_sums;
+mod batches;
 mod blended;
+mod calibration;
+mod confidence;
 mod counts;
 mod grid;
 mod held;
+mod holdout;
 mod learning;
 mod metric;
+mod named;
 mod process;
 mod reading;
 mod replicates;
 pub(crate) mod report;
 pub(crate) mod run;
+mod scheme;
 mod streamed;
 mod targets;
 mod trend;

@@ -4,10 +4,13 @@ use linfa::dataset::DatasetBase;
 use linfa::traits::Fit;
 use mercer_gaussian_process::GaussianProcess;
 use mercer_table::Encoding;
+use ndarray::ArrayView2;
 
+use super::learning;
 use super::targets::{Targets, Training};
-use super::{learning, report};
+use super::tuning::Tuned;
 use crate::basis::BasisChoice;
+use crate::dependence::Dependence;
 use crate::error::AutoError;
 use crate::event::AutoEvent;
 use crate::job::Job;
@@ -46,44 +49,65 @@ pub(super) fn draft(job: &Job, encoding: &Encoding) -> Result<Draft, AutoError> 
     Draft::new(&text, encoding, Bandwidths::ForEachColumn)
 }
 
-pub(super) fn fit(
+/// Learns the kernel, the noise and the amplitudes.
+pub(super) fn learn(
     job: &Job,
     common: &Common,
     encoding: &Encoding,
-    training: Training,
-) -> Result<Estimator, AutoError> {
+    training: &Training,
+) -> Result<Tuned, AutoError> {
     let observer = &common.options.observer;
-    let Targets::Quantities(targets) = training.targets else {
+    let Targets::Quantities(targets) = &training.targets else {
         unreachable!("the targets of a Gaussian process are read as quantities")
     };
-    let data = DatasetBase::new(training.records, targets).with_weights(training.weights);
+    let data = DatasetBase::new(training.records.view(), targets.view())
+        .with_weights(training.weights.clone());
     if job.kernel.kind == Some(KernelKind::Polynomial) && job.kernel.degree.is_none() {
         observer.emit(AutoEvent::DefaultDegree(DEFAULT_DEGREE));
     }
 
     let draft = draft(job, encoding)?;
-    let learned = learning::params(&draft, job, common, data.records.view())?.fit(&data)?;
+    let mut params = learning::params(&draft, job, common, data.records.view())?;
+    // What the likelihood learns from the neighbours in time is of use to a forecast, so a series keeps it.
+    if let Dependence::Groups(groups) = &training.dependence {
+        params = params.groups(groups);
+    }
+    let learned = params.fit(&data)?;
     let kernel = draft.rounded(learned.kernel().clone());
     let lambda = learned.lambda();
     if !draft.open.is_empty() {
         observer.emit(AutoEvent::KernelChosen(text_of(&kernel, encoding)));
     }
-    observer.emit(AutoEvent::Using(Settings {
-        kernel: kernel.clone(),
+    let settings = Settings {
+        kernel,
         hyperparameters: Hyperparameters::Gp { lambda },
-    }));
+    };
+    observer.emit(AutoEvent::Using(settings.clone()));
+    Ok(Tuned {
+        metric: None,
+        settings,
+        amplitudes: learned.amplitudes().to_vec(),
+    })
+}
 
-    let process = GaussianProcess::params(kernel)
+/// Conditions on the rows what was learned, whose noise is `lambda`.
+pub(super) fn fit(
+    job: &Job,
+    common: &Common,
+    tuned: &Tuned,
+    lambda: f64,
+    data: &DatasetBase<ArrayView2<f64>, ArrayView2<f64>>,
+) -> Result<Estimator, AutoError> {
+    let process = GaussianProcess::params(tuned.settings.kernel.clone())
         .noise(lambda)
-        .amplitudes(learned.amplitudes())
+        .amplitudes(tuned.amplitudes.clone())
         .intercept(!job.no_intercept)
         .basis(common.basis.basis(job.seed))
         .memory(common.options.budget)
-        .observer(observer.clone());
+        .observer(common.options.observer.clone());
     let model = match job.lambda {
-        Some(_) => process.fit(&data)?,
-        None => process.fit_with_enough_noise(&data)?,
+        Some(_) => process.fit(data)?,
+        None => process.fit_with_enough_noise(data)?,
     };
-    report::ridge(model.ridge(), observer);
     Ok(Estimator::GaussianProcess(Box::new(model)))
 }

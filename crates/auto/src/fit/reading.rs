@@ -1,5 +1,6 @@
 //! The readings of the training table: a survey first, and then its examples block by block.
 
+use mercer_core::Observer;
 use mercer_core::bottom_k::BottomK;
 use mercer_estimator::Options;
 use mercer_table::{
@@ -141,6 +142,27 @@ impl Reading<'_> {
             features: table.encoding.feature_names().len(),
         });
         Ok(Surveyed { table, shard })
+    }
+
+    /// Whether the processes have different rows.
+    pub(super) fn is_sharded(&mut self, team: &impl Team) -> Result<bool, AutoError> {
+        if team.processes() == 1 {
+            return Ok(false);
+        }
+        let Self { job, kind, .. } = *self;
+        let sample_rows = self.sample_rows();
+        let survey = Survey::of(
+            &mut self.source,
+            &job.columns,
+            kind,
+            sample_rows,
+            job.seed,
+            &Observer::default(),
+        );
+        let sample = unless_empty_shard(survey, team)?.map(|survey| survey.sample().clone());
+        team.decide(sample, |samples| {
+            Ok(samples.iter().any(|sample| *sample != samples[0]))
+        })
     }
 
     fn describe(

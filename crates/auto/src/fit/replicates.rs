@@ -4,15 +4,19 @@ use std::io;
 
 use linfa::dataset::{Dataset, TargetDim};
 use linfa::traits::Fit;
-use mercer_bootstrap::{
-    Bootstrap, BootstrapOf, BootstrapParams, Ensemble, Rows, Scheme, Stratified,
-};
+use mercer_bootstrap::{Bootstrap, BootstrapOf, BootstrapParams, Ensemble};
+use mercer_core::Observer;
 use mercer_estimator::EstimatorError;
+use mercer_kernel_ridge::KernelRidgeParams;
+use mercer_kernels::AnyKernel;
+use mercer_random_features::AnyBasis;
 use ndarray::{Array1, Array2, Ix1};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::report;
+use super::scheme::AnyScheme;
+use super::targets::Quantities;
 use crate::error::AutoError;
 use crate::job::Job;
 use crate::learner::Common;
@@ -27,41 +31,49 @@ pub(super) struct Replicating<'a, T> {
     /// What tuning chose, under which kept replicates are filed.
     pub(super) settings: Option<&'a Settings>,
     pub(super) team: &'a T,
+    pub(super) scheme: AnyScheme,
+    pub(super) count: usize,
 }
 
 impl<T: Team> Replicating<'_, T> {
+    /// The replicates of a ridge regression, which share one basis.
+    pub(super) fn ridge(
+        &self,
+        data: &Quantities,
+        ridge: KernelRidgeParams<f64, AnyKernel, AnyBasis>,
+    ) -> Result<Option<Estimator>, AutoError> {
+        // The replicates are reported, and not the progress within each.
+        let params = self.bootstrap(ridge.observer(Observer::default()));
+        let replicates = self.share_out(&params, data, |part| Ok(part.fit(data)?))?;
+        if let Some(replicates) = &replicates {
+            report::ridge(&replicates.estimate(), &self.common.options.observer);
+        }
+        Ok(replicates.map(|replicates| Estimator::BootstrappedRidge(replicates, None)))
+    }
+
     /// The replicates of a regression. `learner` makes its estimator from the budget and the observer.
     pub(super) fn regressor<L>(
         &self,
         data: &Dataset<f64, f64, Ix1>,
         learner: impl Fn(&Common) -> L,
-        count: usize,
     ) -> Result<Option<Estimator>, AutoError>
     where
         L: Fit<Array2<f64>, Array1<f64>, EstimatorError, Object = AnyRegressor> + Clone + Sync,
     {
-        let Some(replicates) = self.whole_replicates(data, learner, Rows, count)? else {
-            return Ok(None);
-        };
-        let calibration = replicates.calibrate(data, &Rows)?;
-        Ok(Some(Estimator::BootstrappedRegressor(
-            replicates,
-            Box::new(calibration),
-        )))
+        let replicates = self.whole_replicates(data, learner)?;
+        Ok(replicates.map(|replicates| Estimator::BootstrappedRegressor(replicates, None)))
     }
 
-    /// The replicates of a classifier, each of which has as many rows of each class as the table.
+    /// The replicates of a classifier.
     pub(super) fn classifier<L>(
         &self,
         data: &Dataset<f64, String, Ix1>,
         learner: impl Fn(&Common) -> L,
-        count: usize,
     ) -> Result<Option<Estimator>, AutoError>
     where
         L: Fit<Array2<f64>, Array1<String>, EstimatorError, Object = AnyClassifier> + Clone + Sync,
     {
-        let replicates =
-            self.whole_replicates(data, learner, Stratified::by(data.targets()), count)?;
+        let replicates = self.whole_replicates(data, learner)?;
         Ok(replicates.map(Estimator::BootstrappedClassifier))
     }
 
@@ -70,17 +82,15 @@ impl<T: Team> Replicating<'_, T> {
         &self,
         data: &Dataset<f64, Y, Ix1>,
         learner: impl Fn(&Common) -> L,
-        scheme: impl Scheme<Dataset<f64, Y, Ix1>> + Clone,
-        count: usize,
     ) -> Result<Option<BootstrapOf<M>>, AutoError>
     where
         Y: Clone + PartialEq + Serialize + Sync,
         M: Serialize + DeserializeOwned + Send + Sync,
         L: Fit<Array2<f64>, Array1<Y>, EstimatorError, Object = M> + Clone + Sync,
     {
-        self.allow_replicates(data, &learner(self.common), count)?;
+        self.allow_replicates(data, &learner(self.common), self.count)?;
         let learner = learner(&self.common.side_by_side());
-        let params = self.bootstrap(learner, count).scheme(scheme);
+        let params = self.bootstrap(learner);
         self.share_out(&params, data, |part| Ok(Fit::fit(part, data)?))
     }
 
@@ -120,14 +130,15 @@ impl<T: Team> Replicating<'_, T> {
         }
     }
 
-    pub(super) fn bootstrap<P>(&self, estimator: P, count: usize) -> BootstrapParams<P> {
+    fn bootstrap<P>(&self, estimator: P) -> BootstrapParams<P, AnyScheme> {
         Bootstrap::params(estimator)
-            .replicates(count)
+            .scheme(self.scheme.clone())
+            .replicates(self.count)
             .seed(self.job.seed)
             .observer(self.common.options.observer.clone())
     }
 
-    pub(super) fn share_out<
+    fn share_out<
         P: Clone,
         S: Clone,
         Y: Serialize,

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use crate::event::AutoEvent;
 use crate::model::any::AnyClassifier;
-use crate::model::estimator::AnyRidge;
+use crate::model::estimator::{AnyRidge, Estimator};
 
 pub(super) fn ridge(model: &AnyRidge, observer: &Observer) {
     if let AnyFitted::Nystroem(landmarks) = model.basis() {
@@ -21,7 +21,16 @@ pub(super) fn ridge(model: &AnyRidge, observer: &Observer) {
     }
 }
 
-pub(super) fn classifier(model: &AnyClassifier, observer: &Observer) {
+pub(super) fn estimator(estimator: &Estimator, observer: &Observer) {
+    match estimator {
+        Estimator::Ridge(model) => ridge(model, observer),
+        Estimator::GaussianProcess(model) => ridge(model.ridge(), observer),
+        Estimator::Classifier(model) => classifier(model, observer),
+        _ => {}
+    }
+}
+
+fn classifier(model: &AnyClassifier, observer: &Observer) {
     match model {
         AnyClassifier::Svm(svm) => observer.emit(AutoEvent::SupportVectors(svm.support().len())),
         AnyClassifier::Perceptron(perceptron) => {

@@ -52,10 +52,18 @@ pub(crate) fn run(
     // Only the size of the table will show whether the default gives way to ridge.
     let may_be_ridge =
         job.model() == ModelKind::Ridge || (job.model.is_none() && job.effort.is_none());
-    let can_stream = kind == TargetKind::Quantities
+    let mut can_stream = kind == TargetKind::Quantities
         && may_be_ridge
-        && job.bootstrap.is_none()
+        && !job.has_dependent_rows()
         && !matches!(job.kernel.basis, BasisChoice::Knn(_));
+    if is_shared && can_stream && job.bootstrap.is_some() {
+        // Processes that all have the whole table share out the replicates instead.
+        let names_features = matches!(
+            job.kernel.basis,
+            BasisChoice::Fourier(_) | BasisChoice::Nystroem(_)
+        );
+        can_stream = names_features && reading.is_sharded(team)?;
+    }
     let can_stream_features = can_stream && job.kernel.basis != BasisChoice::Exact;
     if is_shared && can_stream_features {
         return on_shards(&mut reading, team);
@@ -80,6 +88,8 @@ pub(crate) fn run(
     };
     let surveyed = reading.survey(&Alone, most_held_rows)?;
     let digest = surveyed.shard.as_ref().map_or(0, |shard| shard.digest);
+    // A streamed bootstrap is right only to first order, so the rows that a sample would hold are refitted.
+    can_stream &= job.bootstrap.is_none() || surveyed.table.rows > reading.sample_rows();
     if job.model() == ModelKind::Auto {
         let table = &surveyed.table;
         let is_affordable = options

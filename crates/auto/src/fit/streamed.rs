@@ -1,30 +1,34 @@
 //! Ridge regression on features, from a table that may be sharded or larger than memory.
 //!
 //! The settings and the basis are chosen on the survey's sample. The second reading then adds each
-//! block to the normal equations, and process 0 adds up those of all the shards.
+//! block to the normal equations, and process 0 adds up those of all the shards. Confidence bands
+//! and replicates take a third reading, whose sums are added up in the same way.
 
 use linfa::dataset::{Dataset, DatasetBase};
 use mercer_core::bottom_k::Sampled;
-use mercer_kernel_ridge::{NormalEquations, Sums};
-use mercer_kernels::AnyKernel;
-use mercer_random_features::AnyBasis;
-use mercer_table::{Encoder, Encoding};
-use ndarray::{Array1, Array2, Ix2};
+use mercer_kernel_ridge::Sums;
+use mercer_table::Encoding;
+use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
+use super::band_sums::BandSums;
+use super::batches::{Batches, Equations};
+use super::calibration::{Calibrating, unless_failed};
+use super::holdout::{Holdout, without_set_aside};
 use super::reading::{Reading, Shard, Surveyed};
 use super::report;
 use super::targets::{Targets, Training};
 use super::tuning::{Tuned, tune};
+use crate::dependence::Dependence;
 use crate::error::AutoError;
 use crate::event::AutoEvent;
+use crate::held_out::HeldOutRows;
 use crate::job::Job;
 use crate::learner::Common;
+use crate::model::error_bars::ErrorBars;
 use crate::model::estimator::Estimator;
 use crate::model::fitted::{Model, mapped};
 use crate::team::Team;
-
-type Equations = NormalEquations<f64, AnyKernel, AnyBasis, Ix2>;
 
 /// What every process starts its sums from.
 #[derive(Serialize, Deserialize)]
@@ -49,26 +53,37 @@ pub(super) fn fit(
     encoding.round();
 
     let own_rows = sampled_rows(surveyed.shard.as_ref(), &encoding)?;
+    // Only process 0 comes to have these.
+    let mut pilot = None;
     let start = team.decide(own_rows, |shares| {
-        let (sample, origins) = assemble(shares, table.rows, reading.sample_rows());
-        let key = (job, common.basis, &sample);
-        let (start, was_kept) = team
-            .kept(&key, || choose_start(job, common, &encoding, &sample))
-            .map_err(|error| {
-                // Only its own rows can process 0 find in a file.
-                error.located(|row| {
-                    surveyed
-                        .shard
-                        .as_ref()?
-                        .sample
-                        .examples
-                        .rows
-                        .place(origins[row])
-                })
-            })?;
+        let (mut sample, origins) = assemble(shares, table.rows, reading.sample_rows());
+        let holdout = job
+            .is_calibrated()
+            .then(|| Holdout::new(&sample, job.seed))
+            .transpose();
+        let holdout = unless_failed(holdout, AutoEvent::NotCalibrated, observer)?.flatten();
+        let (start, was_kept) = without_set_aside(holdout.as_ref(), &mut sample, |sample| {
+            team.kept(&(job, common.basis, sample), || {
+                choose_start(job, common, &encoding, sample)
+            })
+        })
+        .map_err(|error| {
+            // Only its own rows can process 0 find in a file.
+            error.located(|row| {
+                surveyed
+                    .shard
+                    .as_ref()?
+                    .sample
+                    .examples
+                    .rows
+                    .place(origins[row])
+            })
+        })?;
         if was_kept {
             observer.emit(AutoEvent::ReusedSettings);
         }
+        sample.records = mapped(start.tuned.metric.as_ref(), sample.records)?;
+        pilot = Some(Pilot { sample, holdout });
         Ok(start)
     })?;
 
@@ -77,21 +92,26 @@ pub(super) fn fit(
         .ridge(&start.tuned.settings.kernel, start.lambda)
         .observer(Default::default());
     let mut equations = start.empty.clone().under(&ridge)?;
-    let mut own_sums = None;
+    let batches = Batches {
+        rows: surveyed.shard.as_ref().map_or(0, |shard| shard.rows),
+        encoding: &encoding,
+        metric: start.tuned.metric.as_ref(),
+    };
+    let mut own_sums: Option<Sums> = None;
     if let Some(shard) = &surveyed.shard {
         let key = (shard.digest, &table.targets, &encoding, &start);
         let (sums, was_kept) = team.kept(&key, || {
-            sum_shard(reading, shard, &encoding, &start.tuned, equations.clone())
+            let mut own = equations.clone();
+            let encoder = batches.for_each(reading, "fitting", |batch| Ok(own.add(batch)?))?;
+            encoder.report_cells(observer);
+            Ok(own.sums()?)
         })?;
         if was_kept {
             observer.emit(AutoEvent::ReusedSums(reading.source.name().into()));
         }
         own_sums = Some(sums);
     }
-    let Some(all_sums) = team.gather(own_sums)? else {
-        return Ok(None);
-    };
-    for sums in all_sums {
+    for sums in team.gather(own_sums)?.into_iter().flatten() {
         if let Some(sums) = sums? {
             equations.add_sums(&sums)?;
         }
@@ -99,17 +119,99 @@ pub(super) fn fit(
 
     // Cross-validation from the sums takes weights for copies, and would follow the largest target.
     let can_tune_on_sums = table.targets.len() == 1 && job.columns.weights.is_none();
-    if job.lambda.is_none() && table.rows > reading.sample_rows() && can_tune_on_sums {
+    if pilot.is_some()
+        && job.lambda.is_none()
+        && table.rows > reading.sample_rows()
+        && can_tune_on_sums
+    {
         observer.emit(AutoEvent::LambdaOnAllRows(equations.tune_lambda()?));
     }
-    let model = equations.model()?.clone();
-    report::ridge(&model, observer);
+    let mut error_bars = ErrorBars::default();
+    if let Some(pilot) = &pilot {
+        report::ridge(equations.model()?, observer);
+        let calibrated = pilot.calibrate(job, &start.tuned, &equations);
+        error_bars =
+            unless_failed(calibrated, AutoEvent::NotCalibrated, observer)?.unwrap_or_default();
+    }
+
+    let mut replicates = None;
+    if job.wants_bands() {
+        let start = team.decide((), |_| {
+            let sample = &pilot.as_ref().expect("process 0 has the sample").sample;
+            BandSums::new(
+                job,
+                common,
+                &start.tuned.settings.kernel,
+                sample,
+                &equations,
+            )
+        })?;
+        let Some(sums) = start.over_all_rows(reading, team, &batches)? else {
+            return Ok(None);
+        };
+        error_bars.confidence = sums.confidence_bands()?;
+        replicates = sums.replicates()?;
+    }
+    if pilot.is_none() {
+        return Ok(None);
+    }
+    let estimator = match replicates {
+        Some(replicates) => Estimator::BootstrappedRidge(replicates, None),
+        None => Estimator::Ridge(equations.model()?.clone()),
+    };
     Ok(Some(Model {
         targets: table.targets.clone(),
         encoding,
         metric: start.tuned.metric,
-        estimator: Estimator::Ridge(model),
+        estimator,
+        error_bars,
     }))
+}
+
+/// The sample that the settings were chosen on, after the learned metric.
+struct Pilot {
+    sample: Training,
+    holdout: Option<Holdout>,
+}
+
+impl Pilot {
+    /// Calibrates on the sampled rows, each of which the equations of all the rows can leave out.
+    fn calibrate(
+        &self,
+        job: &Job,
+        tuned: &Tuned,
+        equations: &Equations,
+    ) -> Result<ErrorBars, AutoError> {
+        let Some(holdout) = &self.holdout else {
+            return Ok(ErrorBars::default());
+        };
+        let rows = holdout.rows_to_leave_out();
+        let Training {
+            records,
+            targets: Targets::Quantities(targets),
+            weights,
+            ..
+        } = self.sample.select(&rows)
+        else {
+            unreachable!("only regressions are streamed")
+        };
+        let data = Dataset::new(records, targets).with_weights(weights);
+        let held_out = HeldOutRows {
+            outputs: &data.targets - equations.left_out(&data)?.residuals,
+            deviations: None,
+            unseen: holdout.unseen(),
+            rows,
+        };
+        let parameters = tuned.parameter_count(job, data.records.ncols());
+        Calibrating {
+            job,
+            training: &self.sample,
+            held_out: &held_out,
+            classes: &[],
+            parameters,
+        }
+        .error_bars()
+    }
 }
 
 /// A sampled row, encoded.
@@ -166,6 +268,7 @@ fn assemble(
             .iter()
             .map(|&index| rows[index].weight)
             .collect::<Array1<_>>(),
+        dependence: Dependence::Independent,
     };
     (sample, order)
 }
@@ -190,35 +293,4 @@ fn choose_start(
         lambda,
         empty,
     })
-}
-
-fn sum_shard(
-    reading: &mut Reading,
-    shard: &Shard,
-    encoding: &Encoding,
-    tuned: &Tuned,
-    mut equations: Equations,
-) -> Result<Sums, AutoError> {
-    let mut encoder = Encoder::new(encoding);
-    reading.for_each_block("fitting", shard.rows, |examples| {
-        let weights = examples.dataset_weights();
-        let mut first = 0;
-        for piece in examples.rows.pieces(encoding.rows_at_once()) {
-            let rows = first..first + piece.len();
-            first = rows.end;
-            let targets = examples
-                .quantities
-                .slice(ndarray::s![rows.clone(), ..])
-                .to_owned();
-            let add = |records| -> Result<(), AutoError> {
-                let batch = Dataset::new(mapped(tuned.metric.as_ref(), records)?, targets);
-                Ok(equations
-                    .add(&batch.with_weights(weights.slice(ndarray::s![rows]).to_owned()))?)
-            };
-            add(encoder.encode(&piece)?).map_err(|error| error.located(|row| piece.place(row)))?;
-        }
-        Ok(())
-    })?;
-    encoder.report_cells(&reading.options.observer);
-    Ok(equations.sums()?)
 }

@@ -2,14 +2,16 @@
 
 use linfa::dataset::{Dataset, DatasetBase};
 use mercer_core::TryTransform;
+use mercer_core::dataset::take;
 use mercer_core::{ClassWeights, Classes, Coding, Observer};
 use mercer_kernel_ridge::LearnedMetric;
 use mercer_table::{ColumnEvent, ColumnNote, Levels, Spread, TableEvent};
 use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use serde::Serialize;
 
+use crate::dependence::Dependence;
 use crate::error::AutoError;
-use crate::event::AutoEvent;
+use crate::event::{AutoEvent, ValidationError};
 use crate::job::Job;
 
 /// More numeric labels than this, if they are not all whole, are measurements.
@@ -30,12 +32,24 @@ pub(super) struct Training {
     pub(super) records: Array2<f64>,
     pub(super) targets: Targets,
     pub(super) weights: Array1<f32>,
+    pub(super) dependence: Dependence,
 }
 
 /// What ridge is tuned on, and the unit in which its errors then come.
 pub(super) struct RidgeData<'a> {
     pub(super) dataset: DatasetBase<ArrayView2<'a, f64>, Array2<f64>>,
     pub(super) unit: f64,
+}
+
+impl RidgeData<'_> {
+    /// The error to report for a `mean_square` on these rows, whose own `targets` are given.
+    pub(super) fn error(&self, targets: &Targets, mean_square: f64) -> ValidationError {
+        match targets {
+            Targets::Quantities(_) => ValidationError::Rmse(mean_square.sqrt() * self.unit),
+            // The classes were coded as -1 and 1, which lie twice as far apart as 0 and 1.
+            Targets::Labels(_) => ValidationError::Brier(mean_square / 4.0),
+        }
+    }
 }
 
 impl Training {
@@ -87,11 +101,27 @@ impl Training {
             records: metric.try_transform(&self.records)?,
             targets: self.targets.clone(),
             weights: self.weights.clone(),
+            dependence: self.dependence.clone(),
         })
     }
 
+    /// Some of the rows. Those of a series must be given in the order of time.
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            records: take(self.records.view(), rows),
+            targets: match &self.targets {
+                Targets::Quantities(values) => Targets::Quantities(take(values.view(), rows)),
+                Targets::Labels(labels) => Targets::Labels(take(labels.view(), rows)),
+            },
+            weights: take(self.weights.view(), rows),
+            dependence: self.dependence.select(rows),
+        }
+    }
+
+    /// The mean weight of the rows that have any.
     pub(super) fn mean_weight(&self) -> f64 {
-        self.weights.mapv(f64::from).mean().unwrap_or(1.0)
+        let rows = self.weights.iter().filter(|&&weight| weight > 0.0).count();
+        self.weights.mapv(f64::from).sum() / rows as f64
     }
 
     /// The weighted deviation of a target, or 1 if it has none.
@@ -167,6 +197,7 @@ pub(super) fn check_classes(
             Some(class) => respelt.push((classes[class].clone(), *factor)),
             None => {
                 return Err(AutoError::UnknownClass {
+                    option: "class-weights",
                     label: label.clone(),
                     classes,
                 });

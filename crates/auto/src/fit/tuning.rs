@@ -3,13 +3,14 @@
 use linfa::ParamGuard;
 use mercer_kernel_ridge::{LearnedMetric, Trial};
 use mercer_kernels::AnyKernel;
+use mercer_kernels::parametric::parameters_of;
 use mercer_table::Encoding;
 use serde::{Deserialize, Serialize};
 
-use super::targets::{Targets, Training};
-use super::{grid, metric, trend};
+use super::targets::Training;
+use super::{grid, metric, process, trend};
 use crate::error::AutoError;
-use crate::event::{AutoEvent, ValidationError};
+use crate::event::AutoEvent;
 use crate::job::{Job, ModelKind};
 use crate::learner::Common;
 use crate::settings::{Hyperparameters, Settings};
@@ -22,9 +23,17 @@ const ROWS_PER_KERNEL: usize = 5000;
 pub(super) struct Tuned {
     pub(super) metric: Option<LearnedMetric>,
     pub(super) settings: Settings,
+    /// The amplitude of each target of a Gaussian process.
+    pub(super) amplitudes: Vec<f64>,
 }
 
 impl Tuned {
+    /// About how many numbers were fitted to the rows, besides the coefficients, for so many `columns`.
+    pub(super) fn parameter_count(&self, job: &Job, columns: usize) -> usize {
+        let of_metric = if job.learn_metric { columns } else { 0 };
+        1 + parameters_of::<f64, _>(&self.settings.kernel).len() + of_metric
+    }
+
     /// λ, if the model is ridge.
     pub(super) fn ridge_lambda(&self) -> Option<f64> {
         match self.settings.hyperparameters {
@@ -40,6 +49,9 @@ pub(super) fn tune(
     encoding: &Encoding,
     training: &Training,
 ) -> Result<Tuned, AutoError> {
+    if job.model() == ModelKind::Gp {
+        return process::learn(job, common, encoding, training);
+    }
     if !job.learn_metric {
         let kernels = super::learning::kernels(job, common, encoding, training)?;
         let settings = choose(job, common, &kernels, training)?;
@@ -47,6 +59,7 @@ pub(super) fn tune(
         return Ok(Tuned {
             metric: None,
             settings,
+            amplitudes: Vec::new(),
         });
     }
     let (metric, kernel) = metric::learn(job, common, encoding, training)?;
@@ -54,6 +67,7 @@ pub(super) fn tune(
     Ok(Tuned {
         settings: choose(job, common, &[kernel], &mapped)?,
         metric: Some(metric),
+        amplitudes: Vec::new(),
     })
 }
 
@@ -64,6 +78,9 @@ fn choose(
     training: &Training,
 ) -> Result<Settings, AutoError> {
     match job.model() {
+        ModelKind::Ridge if job.has_dependent_rows() => {
+            grid::search_ridge(job, common, kernels, training)
+        }
         ModelKind::Ridge => by_leave_one_out(job, common, kernels, training),
         _ => grid::search(job, common, kernels, training),
     }
@@ -130,11 +147,7 @@ fn by_leave_one_out(
             lambda: trial.lambda,
         },
     };
-    let error = match training.targets {
-        Targets::Quantities(_) => ValidationError::Rmse(trial.error.sqrt() * data.unit),
-        // The classes were coded as -1 and 1, which lie twice as far apart as 0 and 1.
-        Targets::Labels(_) => ValidationError::Brier(trial.error / 4.0),
-    };
+    let error = data.error(&training.targets, trial.error);
     observer.emit(AutoEvent::Chose {
         settings: settings.clone(),
         error,

@@ -1,6 +1,6 @@
 //! A fitted estimator of any kind, with or without replicates, on encoded rows.
 
-use mercer_bootstrap::{Band, Bootstrap, BootstrapOf, Calibration, InputError, PredictEnsemble};
+use mercer_bootstrap::{Band, Bootstrap, BootstrapOf, Calibration, PredictEnsemble};
 use mercer_core::{CoreError, Persist, TryPredict};
 use mercer_gaussian_process::{GaussianProcess, Quantity};
 use mercer_kernel_ridge::{KernelRidge, RidgeBootstrap};
@@ -10,23 +10,16 @@ use ndarray::{Array2, Axis, Dimension, Ix2};
 use serde::{Deserialize, Serialize};
 
 use super::any::{AnyClassifier, AnyRegressor};
+use super::error_bars::{BandKind, not_calibrated};
 use super::predictions::Bounds;
 use crate::error::AutoError;
+use crate::stack::model::StackRegressor;
 
 const NO_REPLICATES: &str =
-    "`level` needs a model with replicates; fit it again with `bootstrap` 1000";
+    "this `band` needs a model with replicates; fit it again with `bootstrap` 200";
 
-/// What a band around predictions covers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum BandKind {
-    /// The fitted function, at each row on its own.
-    #[default]
-    Pointwise,
-    /// The fitted function, at all the rows at once.
-    Simultaneous,
-    /// A new observation, with its noise.
-    Prediction,
-}
+/// The out-of-bag residuals from which a model of format 1 has its prediction intervals.
+type OutOfBag = Option<Box<Calibration>>;
 
 /// A ridge regression with a column for each target.
 pub(crate) type AnyRidge = KernelRidge<f64, AnyKernel, AnyBasis, Ix2>;
@@ -35,12 +28,9 @@ pub(crate) type AnyRidge = KernelRidge<f64, AnyKernel, AnyBasis, Ix2>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Estimator {
     Ridge(AnyRidge),
-    BootstrappedRidge(
-        RidgeBootstrap<f64, AnyKernel, AnyBasis, Ix2>,
-        Box<Calibration>,
-    ),
+    BootstrappedRidge(RidgeBootstrap<f64, AnyKernel, AnyBasis, Ix2>, OutOfBag),
     Regressor(AnyRegressor),
-    BootstrappedRegressor(BootstrapOf<AnyRegressor>, Box<Calibration>),
+    BootstrappedRegressor(BootstrapOf<AnyRegressor>, OutOfBag),
     Classifier(AnyClassifier),
     BootstrappedClassifier(BootstrapOf<AnyClassifier>),
     GaussianProcess(Box<GaussianProcess<f64, AnyKernel, AnyBasis, Ix2>>),
@@ -83,7 +73,34 @@ impl Estimator {
         })
     }
 
-    /// The band around each target's prediction, or around each class's score.
+    /// The `auto` regression that was fitted to the original rows, if that is what this is.
+    pub(crate) fn blend(&self) -> Option<&StackRegressor> {
+        let original = match self {
+            Self::Regressor(model) => model,
+            Self::BootstrappedRegressor(replicates, _) => replicates.models().first()?,
+            _ => return None,
+        };
+        match original {
+            AnyRegressor::Auto(blend) => Some(blend),
+            _ => None,
+        }
+    }
+
+    /// The standard deviation of a new observation of each target, if this is a Gaussian process.
+    pub(crate) fn deviations(
+        &self,
+        records: &Array2<f64>,
+    ) -> Result<Option<Array2<f64>>, AutoError> {
+        match self {
+            Self::GaussianProcess(model) => Ok(Some(
+                model.standard_deviation(records, Quantity::Observation)?,
+            )),
+            _ => Ok(None),
+        }
+    }
+
+    /// The band that the replicates or the posterior give, around each target's prediction or each class's
+    /// score.
     pub(crate) fn band(
         &self,
         records: &Array2<f64>,
@@ -105,16 +122,18 @@ impl Estimator {
                     upper: band.upper.insert_axis(Axis(1)),
                 }
             }
-            Self::BootstrappedClassifier(replicates) if kind == BandKind::Pointwise => {
+            Self::BootstrappedClassifier(replicates) if kind != BandKind::Simultaneous => {
                 let band = replicates.score_band(records, level)?;
                 Bounds {
                     lower: band.lower,
                     upper: band.upper,
                 }
             }
-            Self::BootstrappedClassifier(_) => {
+            Self::Classifier(_) | Self::BootstrappedClassifier(_)
+                if kind == BandKind::Simultaneous =>
+            {
                 return Err(AutoError::unsuited(
-                    "a classifier has only `band` pointwise",
+                    "a classifier has no `band` simultaneous",
                 ));
             }
             Self::GaussianProcess(model) => {
@@ -124,6 +143,7 @@ impl Estimator {
                     upper: band.upper,
                 }
             }
+            _ if kind == BandKind::Prediction => return Err(not_calibrated()),
             _ => return Err(AutoError::unsuited(NO_REPLICATES)),
         })
     }
@@ -138,12 +158,12 @@ impl Estimator {
             Self::BootstrappedRidge(replicates, calibration) => {
                 replicates.validate()?;
                 replicates.estimate().validate()?;
-                calibration.validate()
+                calibration.as_deref().map_or(Ok(()), Persist::validate)
             }
             Self::BootstrappedRegressor(replicates, calibration) => {
                 replicates.validate()?;
                 replicates.models().iter().try_for_each(Persist::validate)?;
-                calibration.validate()
+                calibration.as_deref().map_or(Ok(()), Persist::validate)
             }
             Self::BootstrappedClassifier(replicates) => {
                 replicates.validate()?;
@@ -159,21 +179,27 @@ fn quantity_of(kind: BandKind) -> Result<Quantity, AutoError> {
         BandKind::Pointwise => Ok(Quantity::Function),
         BandKind::Prediction => Ok(Quantity::Observation),
         BandKind::Simultaneous => Err(AutoError::unsuited(
-            "a Gaussian process has only `band` prediction and pointwise",
+            "for `band` simultaneous, fit a Gaussian process to independent rows with `intervals`",
+        )),
+        BandKind::Percentile => Err(AutoError::unsuited(
+            "a Gaussian process has no replicates, and so no `band` percentile",
         )),
     }
 }
 
 fn regression_band<I: Dimension>(
     replicates: &Bootstrap<impl PredictEnsemble<f64, f64, I>>,
-    calibration: &Calibration,
+    calibration: &OutOfBag,
     records: &Array2<f64>,
     kind: BandKind,
     level: f64,
-) -> Result<Band<f64, I>, InputError> {
-    match kind {
-        BandKind::Pointwise => replicates.band(records, level),
-        BandKind::Simultaneous => replicates.simultaneous_band(records, level),
-        BandKind::Prediction => replicates.prediction_band(calibration, records, level),
-    }
+) -> Result<Band<f64, I>, AutoError> {
+    Ok(match (kind, calibration) {
+        (BandKind::Pointwise | BandKind::Percentile, _) => replicates.band(records, level)?,
+        (BandKind::Simultaneous, _) => replicates.simultaneous_band(records, level)?,
+        (BandKind::Prediction, Some(calibration)) => {
+            replicates.prediction_band(calibration, records, level)?
+        }
+        (BandKind::Prediction, None) => return Err(not_calibrated()),
+    })
 }

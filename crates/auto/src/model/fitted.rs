@@ -9,7 +9,8 @@ use mercer_table::{Encoding, Table};
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::estimator::{BandKind, Estimator};
+use super::error_bars::ErrorBars;
+use super::estimator::Estimator;
 use crate::error::AutoError;
 
 /// A fitted model of any kind, with the encoding of its columns. It is what a `.mercer` file holds.
@@ -31,6 +32,8 @@ pub struct Model {
     /// What is done to the encoded rows before the estimator sees them.
     pub(crate) metric: Option<LearnedMetric>,
     pub(crate) estimator: Estimator,
+    #[serde(default)]
+    pub(crate) error_bars: ErrorBars,
 }
 
 /// Format 1 has the one name `target` where format 2 has the list `targets`.
@@ -95,19 +98,11 @@ impl Model {
         Some(classifier.classes().labels())
     }
 
-    /// Whether it is a Gaussian process, which has intervals without a bootstrap.
-    pub fn is_gaussian_process(&self) -> bool {
-        matches!(self.estimator, Estimator::GaussianProcess(_))
-    }
-
-    /// What its band covers unless another kind is asked for: a new observation for a Gaussian process,
-    /// and otherwise the fitted function at each row on its own.
-    pub fn default_band(&self) -> BandKind {
-        if self.is_gaussian_process() {
-            BandKind::Prediction
-        } else {
-            BandKind::Pointwise
-        }
+    /// Whether its pointwise and simultaneous bands allow for the bias of the fit. Where they do not, they
+    /// show only how its refits vary. That is so for a classifier, for dependent rows, and for format 1.
+    pub fn bands_cover_bias(&self) -> bool {
+        !self.error_bars.confidence.is_empty()
+            || matches!(self.estimator, Estimator::GaussianProcess(_))
     }
 
     /// Whether a table has a column for this target. A feature whose name differs from the target's
@@ -134,6 +129,7 @@ impl Model {
             metric.validate()?;
         }
         self.estimator.validate()?;
+        self.error_bars.validate(self.targets.len())?;
         match self.count_outputs() {
             Ok(outputs) if outputs == self.targets.len() && outputs > 0 => Ok(()),
             _ => Err(CoreError::Damaged(

@@ -17,6 +17,16 @@ pub struct Bounds {
     pub upper: Array2<f64>,
 }
 
+impl Bounds {
+    /// A band of no width, at these values.
+    pub(super) fn at(values: &Array2<f64>) -> Self {
+        Self {
+            lower: values.clone(),
+            upper: values.clone(),
+        }
+    }
+}
+
 /// A model's predictions for each row of a table, with their band if one was asked for.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Predictions {
@@ -38,6 +48,10 @@ pub(super) struct Labelling {
     pub(super) has_probabilities: bool,
     /// Whether every class's score is written.
     pub(super) writes_scores: bool,
+    /// The class whose band is written, or `None` for each row's predicted class.
+    pub(super) banded_class: Option<usize>,
+    /// Whether each class is in each row's set of labels, if sets were asked for.
+    pub(super) sets: Option<Array2<bool>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -98,6 +112,12 @@ impl Predictions {
         self.band.as_ref()
     }
 
+    /// Whether each class, in sorted order, is in each row's set of labels. It is `None` unless a classifier
+    /// was asked for a [level](crate::Predictor::level).
+    pub fn label_sets(&self) -> Option<ArrayView2<'_, bool>> {
+        Some(self.labelling.as_ref()?.sets.as_ref()?.view())
+    }
+
     /// Writes the CSV that `mercer predict` prints.
     pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
         let mut writer = CsvWriter::new(out);
@@ -129,6 +149,9 @@ impl Predictions {
             if self.band.is_some() {
                 header.push(measure.into());
             }
+            if labelling.sets.is_some() {
+                header.push("labels".into());
+            }
             if labelling.writes_scores {
                 header.extend(self.names.iter().map(|label| format!("{measure}:{label}")));
             }
@@ -155,7 +178,7 @@ impl Predictions {
         Ok(())
     }
 
-    /// The band is that of the predicted class's score, which follows it.
+    /// A band is followed by the score that it is around.
     fn write_label(
         &self,
         labelling: &Labelling,
@@ -165,8 +188,20 @@ impl Predictions {
         let class = labelling.classes[row];
         writer.text(&self.names[class])?;
         if self.band.is_some() {
-            self.write_band(row, class, writer)?;
-            writer.number(self.numbers[[row, class]])?;
+            let banded = labelling.banded_class.unwrap_or(class);
+            self.write_band(row, banded, writer)?;
+            writer.number(self.numbers[[row, banded]])?;
+        }
+        if let Some(sets) = &labelling.sets {
+            let members = self
+                .names
+                .iter()
+                .zip(sets.row(row))
+                .filter(|&(_, &is_in)| is_in);
+            let escaped: Vec<_> = members
+                .map(|(label, _)| label.replace('\\', r"\\").replace('|', r"\|"))
+                .collect();
+            writer.text(&escaped.join("|"))?;
         }
         if labelling.writes_scores {
             for &score in self.numbers.row(row) {

@@ -2,11 +2,13 @@
 
 use std::io::Write;
 
+use mercer_conformal::Coverage;
 use mercer_core::{Classifier, CoreError, Observer};
-use mercer_table::{CsvWriter, Encoder, Source, Table};
+use mercer_table::{CsvWriter, Encoder, Levels, Source, Table};
 use ndarray::{Array2, Axis, concatenate};
 
-use super::estimator::BandKind;
+use super::error_bars::BandKind;
+use super::estimator::Estimator;
 use super::fitted::Model;
 use super::predictions::{Bounds, CopiedColumn, Labelling, Predictions};
 use crate::error::AutoError;
@@ -22,7 +24,9 @@ impl Model {
         Predictor {
             model: self,
             level: None,
-            band: self.default_band(),
+            band: None,
+            class: None,
+            coverage: Coverage::Overall,
             writes_scores: false,
             ids: Vec::new(),
             observer: Observer::default(),
@@ -33,11 +37,11 @@ impl Model {
 /// A model with the options of `mercer predict`, from [`Model::predictor`].
 ///
 /// ```no_run
-/// use mercer_auto::{BandKind, Model};
+/// use mercer_auto::Model;
 /// use mercer_table::Source;
 ///
 /// let model = Model::load("price.mercer")?;
-/// let predictor = model.predictor().level(0.9).band(BandKind::Prediction).ids(["id"]);
+/// let predictor = model.predictor().level(0.9).ids(["id"]);
 /// predictor.write_csv(Source::open("new.csv")?, std::io::stdout())?;
 /// # Ok::<(), mercer_auto::AutoError>(())
 /// ```
@@ -45,24 +49,52 @@ impl Model {
 pub struct Predictor<'a> {
     pub(super) model: &'a Model,
     level: Option<f64>,
-    band: BandKind,
+    band: Option<BandKind>,
+    class: Option<String>,
+    coverage: Coverage,
     writes_scores: bool,
     ids: Vec<String>,
     pub(super) observer: Observer,
 }
 
 impl Predictor<'_> {
-    /// Adds a band at this level, such as 0.9. The model must be a Gaussian process, or have been
-    /// fitted with a bootstrap.
+    /// Adds error bars at this level, such as 0.9. By default they are an interval for a new observation,
+    /// or a set of labels that holds the true one.
     pub fn level(mut self, level: f64) -> Self {
         self.level = Some(level);
         self
     }
 
-    /// Sets what the band covers. The default is [`Model::default_band`].
+    /// Sets what the band covers.
     pub fn band(mut self, kind: BandKind) -> Self {
-        self.band = kind;
+        self.band = Some(kind);
         self
+    }
+
+    /// Asks a bootstrapped classifier for the band of this class's score, in place of a set of labels.
+    pub fn class(mut self, label: impl Into<String>) -> Self {
+        self.class = Some(label.into());
+        self
+    }
+
+    /// Sets whether a set of labels holds the true one at its level overall, or within each class.
+    pub fn coverage(mut self, coverage: Coverage) -> Self {
+        self.coverage = coverage;
+        self
+    }
+
+    /// What the band covers, whether that was set or is the default. A classifier of format 1 has no sets of
+    /// labels, so its default is the band of its score.
+    pub fn band_kind(&self) -> BandKind {
+        let has_only_replicates =
+            matches!(self.model.estimator, Estimator::BootstrappedClassifier(_))
+                && self.model.error_bars.sets.is_none();
+        self.band
+            .unwrap_or(if self.class.is_some() || has_only_replicates {
+                BandKind::Percentile
+            } else {
+                BandKind::Prediction
+            })
     }
 
     /// Adds a classifier's score for each class to the CSV.
@@ -133,7 +165,45 @@ impl Predictor<'_> {
     }
 
     fn needs_every_row(&self) -> bool {
-        self.level.is_some() && self.band == BandKind::Simultaneous
+        self.level.is_some() && self.band_kind() == BandKind::Simultaneous
+    }
+
+    /// The level of the sets of labels, if those are what is asked for.
+    fn level_of_sets(&self) -> Option<f64> {
+        self.level.filter(|_| {
+            self.model.estimator.is_classifier() && self.band_kind() == BandKind::Prediction
+        })
+    }
+
+    /// The level of the band, if one is asked for.
+    fn level_of_band(&self) -> Option<f64> {
+        self.level.filter(|_| self.level_of_sets().is_none())
+    }
+
+    /// The number of the class that was named. It also refuses options that would be ignored.
+    fn banded_class(&self) -> Result<Option<usize>, AutoError> {
+        if self.coverage == Coverage::PerClass && self.level_of_sets().is_none() {
+            return Err(AutoError::unsuited(
+                "`per-class` applies only to a classifier's sets of labels",
+            ));
+        }
+        let Some(label) = &self.class else {
+            return Ok(None);
+        };
+        let (Some(classes), Some(_)) = (self.model.classes(), self.level_of_band()) else {
+            return Err(AutoError::unsuited(
+                "`class` applies only to the band of a classifier's score",
+            ));
+        };
+        let unknown = || AutoError::UnknownClass {
+            option: "class",
+            label: label.clone(),
+            classes: classes.to_vec(),
+        };
+        Levels::new(classes)
+            .find(label)
+            .map(Some)
+            .ok_or_else(unknown)
     }
 
     fn predict_block(
@@ -141,6 +211,7 @@ impl Predictor<'_> {
         table: &Table,
         encoder: &mut Encoder,
     ) -> Result<Predictions, AutoError> {
+        let banded_class = self.banded_class()?;
         table.report(&self.observer);
         let mut ids = Vec::new();
         for name in table.resolve(&self.ids)? {
@@ -172,14 +243,14 @@ impl Predictor<'_> {
                 uppers.push(band.upper);
             }
         }
-        let band = match self.level {
+        let band = match self.level_of_band() {
             Some(_) => Some(Bounds {
                 lower: stacked(&lowers)?,
                 upper: stacked(&uppers)?,
             }),
             None => None,
         };
-        self.assemble(stacked(&numbers)?, band, ids)
+        self.assemble(stacked(&numbers)?, band, banded_class, ids)
     }
 
     /// The values or the class scores of some encoded rows, and their band.
@@ -195,13 +266,13 @@ impl Predictor<'_> {
         } else {
             estimator.values(&records)?
         };
-        let Some(level) = self.level else {
+        let Some(level) = self.level_of_band() else {
             return Ok((numbers, None));
         };
-        let band = estimator.band(&records, self.band, level)?;
-        if band.lower.dim() != numbers.dim() {
-            return Err(CoreError::Damaged("its replicates do not match its estimate").into());
-        }
+        let band =
+            self.model
+                .error_bars
+                .band(estimator, &records, &numbers, self.band_kind(), level)?;
         Ok((numbers, Some(band)))
     }
 
@@ -209,6 +280,7 @@ impl Predictor<'_> {
         &self,
         numbers: Array2<f64>,
         band: Option<Bounds>,
+        banded_class: Option<usize>,
         ids: Vec<CopiedColumn>,
     ) -> Result<Predictions, AutoError> {
         let Ok(classifier) = self.model.estimator.classifier() else {
@@ -224,6 +296,15 @@ impl Predictor<'_> {
             classes: classifier.classes().best_indices(numbers.view())?,
             has_probabilities: classifier.has_probabilities(),
             writes_scores: self.writes_scores,
+            banded_class,
+            sets: self
+                .level_of_sets()
+                .map(|level| {
+                    self.model
+                        .error_bars
+                        .label_sets(&numbers, level, self.coverage)
+                })
+                .transpose()?,
         };
         let names = classifier.classes().labels().to_vec();
         Ok(Predictions {

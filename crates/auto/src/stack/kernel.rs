@@ -27,6 +27,9 @@ const BANDWIDTH: f64 = 1.5;
 /// The linear part starts with this variance, where the others have 1.
 const LINEAR_VARIANCE: f64 = 0.3;
 
+/// λ starts at this, for independent rows.
+pub(super) const LAMBDA: f64 = 0.3;
+
 /// A rise starts no lower than this, so that learning keeps it within the range of `f32`.
 const LEAST_RISE: f64 = 1e-12;
 
@@ -111,7 +114,7 @@ impl<'a> Template<'a> {
         let mut params = LearnedKernel::params(AnyKernel::from(kernel))
             .objective(objective)
             .start(Start::AsGiven)
-            .lambda(0.3)
+            .lambda(LAMBDA)
             .rate(RATE / freedom.sqrt())
             .max_rows(0);
 

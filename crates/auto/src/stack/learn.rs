@@ -1,27 +1,28 @@
 //! Learns the members' kernels, fits the members, and weighs them on the rows that were held out.
 
-use linfa::Dataset;
+use linfa::dataset::DatasetView;
 use linfa::traits::Fit;
 use mercer_core::{ClassWeights, Classes, Coding, CoreError};
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernel_learning::{Objective, TargetUnits};
 use mercer_kernels::points;
-use ndarray::{Array1, Array2, Axis, Ix1};
+use ndarray::{Array1, Axis, Ix1};
 use rayon::prelude::*;
 
-use super::blend::{ClassBlend, Link, Outputs, QuantityBlend};
-use super::kernel::{Template, parts, variance_over};
+use super::blend::{ClassBlend, Link, QuantityBlend, Weighing};
+use super::folds;
+use super::kernel::{LAMBDA, Template, parts, variance_over};
+use super::leave_out::{FittedMembers, Fitting};
 use super::member::Learned;
-use super::model::{Members, StackClassifier, StackRegressor};
+use super::model::{StackClassifier, StackRegressor};
 use super::plan::{Information, Plan};
+use super::posterior::Posterior;
 use super::recipe::{LabelledBlend, Recipe};
-use super::rows::Rows;
+use super::rows::{Rows, sample_of};
 use super::summary::{EstimatedError, MemberSummary, Summary};
+use crate::dependence::Dependence;
+use crate::held_out::HeldOutRows;
 
-/// The most sites that one pair of members holds out.
-const MOST_HELD_OUT_SITES: usize = 3000;
-/// The most held-out rows that weigh the members, times the number of outputs.
-const MOST_HELD_OUT_VALUES: usize = 200_000;
 /// The most rows that a kernel is learned from.
 const MOST_LEARNING_ROWS: usize = 200_000;
 /// The most sites that the knots of the warps are taken from.
@@ -33,6 +34,7 @@ const MOST_PROBIT_CLASSES: usize = 8;
 pub(crate) struct StackParams<'a> {
     /// The number of columns that encode each feature.
     pub(crate) feature_widths: Vec<usize>,
+    pub(crate) dependence: &'a Dependence,
     pub(crate) effort: f64,
     pub(crate) seed: u64,
     pub(crate) options: &'a Options,
@@ -43,26 +45,25 @@ pub(crate) struct Outcome<M, B> {
     pub(crate) model: M,
     pub(crate) recipe: Recipe<B>,
     pub(crate) summary: Summary,
+    pub(crate) held_out: HeldOutRows,
+    /// What gives new rows the deviations that the held-out ones have, if they have any.
+    pub(crate) posterior: Option<Posterior>,
 }
 
 /// The members, before they are weighed.
 struct Unweighed {
     learned: Vec<[Learned; 2]>,
-    members: Members,
+    fitted: FittedMembers,
     plan: Plan,
-    /// The held-out rows of all the pairs.
-    held_out: Vec<usize>,
-    /// The outputs there of the pair that held each out, with that row left out of its fit.
-    outputs: Outputs,
-    /// The mean variance of those outputs, for each kind of member.
-    variances: [f64; 2],
+    /// The weight of each held-out row, and the set of rows that it varies with.
+    weighing: Weighing,
     is_weighted: bool,
 }
 
 impl StackParams<'_> {
     pub(crate) fn regress(
         &self,
-        data: &Dataset<f64, f64, Ix1>,
+        data: &DatasetView<f64, f64, Ix1>,
     ) -> Result<Outcome<StackRegressor, QuantityBlend>, EstimatorError> {
         let row_weights: Vec<f64> = (0..data.targets.len())
             .map(|row| data.weight_for(row).into())
@@ -76,21 +77,41 @@ impl StackParams<'_> {
         )?;
         let [rows, _] = &rows;
 
-        let weights = rows.weights.select(Axis(0), &fit.held_out);
-        let targets: Array1<f64> = fit
-            .held_out
-            .iter()
-            .map(|&row| data.targets[rows.numbers[row]])
-            .collect();
-        blend.calibrate(&fit.outputs, targets.view(), weights.view());
+        let FittedMembers { held_out, seen, .. } = &fit.fitted;
+        let unit = blend.scalings[0].unit;
+        let targets = data
+            .targets
+            .select(Axis(0), &rows.numbers_of(&held_out.rows))
+            - &held_out.trends * unit;
+        blend.calibrate(
+            &held_out.outputs,
+            targets.view(),
+            fit.weighing.weights.view(),
+        );
 
-        let errors = blend.errors(&fit.outputs, targets.view(), weights.view());
+        let errors = blend.errors(&held_out.outputs, targets.view(), &fit.weighing);
         let mut summary = fit.summary(blend.weights(), errors);
         summary.fits_root = blend.scalings[1].is_root;
+
+        let all = held_out.followed_by(seen);
+        let predictions = blend.predictions(&all.outputs) + all.trends * unit;
+        let lambda = fit.learned[0][0].lambda;
+        let variances = fit.fitted.first_variances.as_ref();
         Ok(Outcome {
+            posterior: variances.map(|_| Posterior::new(lambda, &rows.site_weights)),
+            held_out: HeldOutRows {
+                rows: rows.numbers_of(&all.rows),
+                outputs: predictions.insert_axis(Axis(1)),
+                deviations: variances.map(|variances| {
+                    (variances.select(Axis(0), &all.rows) + lambda)
+                        .sqrt()
+                        .insert_axis(Axis(1))
+                }),
+                unseen: held_out.rows.len(),
+            },
             recipe: fit.recipe(blend.clone(), self.seed),
             model: StackRegressor {
-                members: fit.members,
+                members: fit.fitted.members,
                 blend,
             },
             summary,
@@ -99,7 +120,7 @@ impl StackParams<'_> {
 
     pub(crate) fn classify(
         &self,
-        data: &Dataset<f64, String, Ix1>,
+        data: &DatasetView<f64, String, Ix1>,
         class_weights: &ClassWeights<String>,
     ) -> Result<Outcome<StackClassifier, LabelledBlend>, EstimatorError> {
         let (classes, labelled) = Classes::of(data, class_weights, Coding::OneVsRest)?;
@@ -121,22 +142,21 @@ impl StackParams<'_> {
             Information::Labels,
         )?;
 
-        if uses_probit {
-            let spread = (1.0 + fit.variances[0]).sqrt();
+        let held_out = &fit.fitted.held_out;
+        if fit.learned[0][0].objective == Objective::Probit {
+            let spread = (1.0 + held_out.variances.mean().unwrap_or(0.0)).sqrt();
             blend.links[0] = Link::Probit { spread };
         }
-        let weights = rows.weights.select(Axis(0), &fit.held_out);
-        let class_of = |&row: &usize| {
-            labelled.classes[labelled
-                .rows
-                .partition_point(|&other| other < rows.numbers[row])]
+        let numbers = rows.numbers_of(&held_out.rows);
+        let class_of = |&number: &usize| {
+            labelled.classes[labelled.rows.partition_point(|&other| other < number)]
         };
-        let known: Vec<_> = fit.held_out.iter().map(class_of).collect();
-        blend.calibrate(&fit.outputs, &known, weights.view());
+        let known: Vec<_> = numbers.iter().map(class_of).collect();
+        blend.calibrate(&held_out.outputs, &known, fit.weighing.weights.view());
 
         let summary = fit.summary(
             blend.weights,
-            blend.errors(&fit.outputs, &known, weights.view()),
+            blend.errors(&held_out.outputs, &known, &fit.weighing),
         );
         let labelled_blend = LabelledBlend {
             blend: blend.clone(),
@@ -144,9 +164,16 @@ impl StackParams<'_> {
             class_weights: class_weights.clone(),
         };
         Ok(Outcome {
+            posterior: None,
+            held_out: HeldOutRows {
+                unseen: numbers.len(),
+                rows: numbers,
+                outputs: blend.log_probabilities(&held_out.outputs).exp(),
+                deviations: None,
+            },
             recipe: fit.recipe(labelled_blend, self.seed),
             model: StackClassifier {
-                members: fit.members,
+                members: fit.fitted.members,
                 blend,
                 classes,
             },
@@ -169,49 +196,54 @@ impl StackParams<'_> {
             )
             .into());
         }
-        let plan = Plan::new(
+        let mut plan = Plan::new(
             count,
             rows.points.ncols(),
             information,
             self.effort,
             self.options.budget,
         );
+        let dependence = self.dependence.select(&rows.numbers);
+        if let Some(groups) = dependence.group_count() {
+            plan = plan.for_groups(groups, self.effort);
+        }
         let order = points::sample(count, count, self.seed);
-        let fold_size = count.div_ceil(plan.folds).min(MOST_HELD_OUT_SITES);
-        let is_in_fold = |fold: &[usize]| {
-            let mut is_in = vec![false; count];
-            for &site in fold {
-                is_in[site] = true;
-            }
-            is_in
-        };
-        let folds: Vec<_> = order
-            .chunks(fold_size)
-            .take(plan.pairs)
-            .map(is_in_fold)
-            .collect();
+        let splits = folds::splits(rows, &order, &dependence, &plan, self.seed)?;
 
         let sample = points::select(rows.points.view(), &order[..count.min(TEMPLATE_SITES)]);
         let template = Template::new(sample.view(), &self.feature_widths, plan.pieces);
         let learn = |number: usize| {
-            let is_held_out = &folds[number / 2];
-            let objective = objectives[number % 2];
+            let kind = number % 2;
             let seed = self.seed.wrapping_add(number as u64);
-            // Two sites are the fewest to learn from, and there is then too little to learn to matter.
-            let chosen = rows.sample_at(
-                |site| count == 2 || !is_held_out[site],
-                MOST_LEARNING_ROWS,
-                seed,
-            );
-            let learned = template
-                .learning(objective, information.freedom(objective, count))
+            let chosen = sample_of(&splits[number / 2].train, MOST_LEARNING_ROWS, seed);
+            // What a likelihood learns from the neighbours in time is of use to a forecast. What it learns from
+            // the rest of a row's group is of no use for a new group.
+            let leaves_units_out = kind == 1 || matches!(dependence, Dependence::Groups(_));
+            let units = dependence
+                .units_to_leave_out(chosen.iter().copied())
+                .filter(|_| leaves_units_out);
+            let objective = if units.is_some() {
+                Objective::LeaveOneOut
+            } else {
+                objectives[kind]
+            };
+            let informative = dependence.group_count().unwrap_or(count).min(count);
+            let mut learning = template
+                .learning(objective, information.freedom(objective, informative))
                 .target_units(TargetUnits::Common)
                 .steps(plan.steps)
                 .batch_rows(plan.batch_rows)
                 .seed(seed)
                 .memory(self.options.budget)
-                .observer(self.options.observer.clone())
-                .fit(&rows_by_kind[number % 2].dataset(&chosen))?;
+                .observer(self.options.observer.clone());
+            if let Some(units) = units {
+                learning = learning.groups(units);
+            }
+            if let Some(groups) = dependence.group_count() {
+                // The rows of a group may say no more together than one of them does.
+                learning = learning.lambda(LAMBDA * rows.sites.len() as f64 / groups as f64);
+            }
+            let learned = learning.fit(&rows_by_kind[kind].dataset(&chosen))?;
             Ok(Learned {
                 objective,
                 lambda: learned.lambda(),
@@ -219,62 +251,33 @@ impl StackParams<'_> {
             })
         };
 
-        let learned: Vec<_> = (0..2 * folds.len())
+        let learned: Vec<_> = (0..2 * splits.len())
             .into_par_iter()
             .map(learn)
             .collect::<Result<_, EstimatorError>>()?;
-
         let (learned, _) = learned.as_chunks();
-        self.fit_and_leave_out(rows_by_kind, learned.to_vec(), &folds, plan)
-    }
 
-    fn fit_and_leave_out(
-        &self,
-        [rows, second_rows]: [&Rows; 2],
-        learned: Vec<[Learned; 2]>,
-        folds: &[Vec<bool>],
-        plan: Plan,
-    ) -> Result<Unweighed, EstimatorError> {
-        let width = rows.targets.ncols();
-        let mut pairs = Vec::new();
-        let mut held_out = Vec::new();
-        let mut left_out = [Vec::new(), Vec::new()];
-        for (pair, is_held_out) in learned.iter().zip(folds) {
-            let own = rows.sample_at(
-                |site| is_held_out[site],
-                MOST_HELD_OUT_VALUES / width,
-                self.seed,
-            );
-            let first = pair[0].fit(rows, &own, &plan, self.seed, self.options)?;
-            let second = pair[1].fit(
-                second_rows,
-                &own,
-                &plan,
-                self.seed.wrapping_add(1),
-                self.options,
-            )?;
-            left_out[0].extend(first.left_out);
-            left_out[1].extend(second.left_out);
-            pairs.push([first.member, second.member]);
-            held_out.extend(own);
-        }
-
-        let shape = (held_out.len(), width);
-        let outputs = [0, 1].map(|kind| {
-            Array2::from_shape_fn(shape, |(row, output)| {
-                left_out[kind][row * width + output].mean
-            })
-        });
-        let variances = left_out.map(|normals| {
-            normals.iter().map(|normal| normal.variance).sum::<f64>() / normals.len() as f64
-        });
+        let fitting = Fitting {
+            rows_by_kind,
+            information,
+            plan: &plan,
+            seed: self.seed,
+            options: self.options,
+        };
+        let fitted = if dependence.is_independent() {
+            fitting.leaving_rows_out(learned, &splits)?
+        } else {
+            fitting.leaving_folds_out(learned, &splits)?
+        };
+        let held_out = &fitted.held_out.rows;
         Ok(Unweighed {
-            learned,
-            members: Members::new(rows.points.to_owned(), pairs),
+            learned: learned.to_vec(),
+            weighing: Weighing {
+                weights: rows.weights.select(Axis(0), held_out),
+                units: dependence.units_to_leave_out(held_out.iter().copied()),
+            },
+            fitted,
             plan,
-            held_out,
-            outputs,
-            variances,
             is_weighted: rows.weights.iter().any(|&weight| weight != rows.weights[0]),
         })
     }
@@ -291,7 +294,7 @@ impl Unweighed {
     }
 
     fn summary(&self, weights: [f64; 2], errors: Vec<EstimatedError>) -> Summary {
-        let all = self.members.points.view();
+        let all = self.fitted.members.points.view();
         let sample = points::select(all, &points::sample(all.nrows(), 100, 0));
         let describe = |(learned, weight): (&Learned, f64)| {
             let variances: Vec<_> = parts(&learned.kernel)
@@ -308,11 +311,11 @@ impl Unweighed {
         Summary {
             members: self.learned[0].iter().zip(weights).map(describe).collect(),
             repeats: self.learned.len(),
-            cells: self.members.pairs[0][0].cell_count(),
+            cells: self.fitted.members.pairs[0][0].cell_count(),
             fits_root: false,
             is_weighted: self.is_weighted,
             errors,
-            held_out_rows: self.held_out.len(),
+            held_out_rows: self.fitted.held_out.rows.len(),
         }
     }
 }

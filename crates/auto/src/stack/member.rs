@@ -38,7 +38,8 @@ pub(super) struct Learned {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Member {
-    kernel: AnyKernel,
+    #[serde(with = "mercer_core::pool::value")]
+    pub(super) kernel: AnyKernel,
     /// The constant of each output.
     offsets: Array1<f64>,
     /// The sites that every cell has as its first centres.
@@ -302,12 +303,9 @@ impl Member {
         })
     }
 
-    /// The member as one of many replicates, which are too many to keep their centres ready.
-    pub(super) fn into_replicate(self) -> Self {
-        Self {
-            keeps_centres: false,
-            ..self
-        }
+    /// Makes the member one of many replicates, which are too many to keep their centres ready.
+    pub(super) fn make_replicate(&mut self) {
+        self.keeps_centres = false;
     }
 
     pub(super) fn cell_count(&self) -> usize {

@@ -2,20 +2,23 @@
 
 use mercer_core::dataset::{check_outputs, check_records};
 use mercer_core::{Classes, Classifier, CoreError, Persist, TryPredict};
-use mercer_estimator::EstimatorError;
+use mercer_estimator::{EstimatorError, Options};
 use mercer_kernels::points;
 use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2, s};
 use serde::{Deserialize, Serialize};
 
 use super::blend::{ClassBlend, Outputs, QuantityBlend};
 use super::extent::{Extent, trusted_change};
-use super::member::Member;
+use super::member::{Learned, Member};
+use super::plan::Plan;
+use super::rows::Rows;
 
 const DAMAGED_BLEND: CoreError = CoreError::Damaged("its blend does not match its members");
 
 /// The fitted members, with the distinct training records that they share.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Members {
+    #[serde(with = "mercer_core::pool::rows")]
     pub(super) points: Array2<f32>,
     /// One member of each kind in each pair.
     pub(super) pairs: Vec<[Member; 2]>,
@@ -31,8 +34,28 @@ impl Members {
         }
     }
 
+    /// Fits kernels that have been learned to these rows, which differ only in their targets.
+    pub(super) fn fit(
+        learned: &[[Learned; 2]],
+        rows: [&Rows; 2],
+        plan: &Plan,
+        seed: u64,
+        options: &Options,
+    ) -> Result<Self, EstimatorError> {
+        let mut pairs = Vec::new();
+        for [first, second] in learned {
+            pairs.push([
+                first.fit(rows[0], &[], plan, seed, options)?.member,
+                second
+                    .fit(rows[1], &[], plan, seed.wrapping_add(1), options)?
+                    .member,
+            ]);
+        }
+        Ok(Self::new(rows[0].points.to_owned(), pairs))
+    }
+
     /// The records, each moved to the nearest point within the range of the training rows.
-    fn clamped(&self, records: ArrayView2<f64>) -> Result<Array2<f64>, CoreError> {
+    pub(super) fn clamped(&self, records: ArrayView2<f64>) -> Result<Array2<f64>, CoreError> {
         check_records(records, Some(self.points.ncols()))?;
         if self.pairs.is_empty() || !self.extent.has_columns(records.ncols()) {
             return Err(DAMAGED_BLEND);
@@ -42,7 +65,7 @@ impl Members {
 
     /// The mean outputs of each kind of member, of which there must be so many. A kind whose
     /// weight is 0 is not computed.
-    fn outputs(
+    pub(super) fn outputs(
         &self,
         records: ArrayView2<f64>,
         count: usize,
@@ -62,6 +85,39 @@ impl Members {
         Ok(means)
     }
 
+    /// What the first kind of member's trend adds to a regression's outputs at the `clamped` records.
+    ///
+    /// Leaving one row out only ever interpolates, so it cannot teach a kernel which of its parts
+    /// carries a trend. The marginal likelihood can.
+    pub(super) fn trends(
+        &self,
+        records: ArrayView2<f64>,
+        clamped: ArrayView2<f64>,
+    ) -> Result<Array1<f64>, EstimatorError> {
+        let excesses: Vec<_> = records
+            .outer_iter()
+            .map(|record| self.extent.excess(record))
+            .collect();
+        let outside: Vec<_> = (0..records.nrows())
+            .filter(|&row| excesses[row] > 0.0)
+            .collect();
+        let mut trends = Array1::zeros(records.nrows());
+        if outside.is_empty() {
+            return Ok(trends);
+        }
+        let first_kind_at = |all: ArrayView2<f64>| {
+            let [outputs, _] = self
+                .outputs(points::select(all, &outside).view(), 1, [1.0, 0.0])
+                .map_err(|error| error.map_row(|place| outside[place]))?;
+            Ok::<_, EstimatorError>(outputs)
+        };
+        let changes = first_kind_at(records)? - first_kind_at(clamped)?;
+        for (&row, change) in outside.iter().zip(changes) {
+            trends[row] = trusted_change(change, excesses[row]);
+        }
+        Ok(trends)
+    }
+
     fn validate(&self) -> Result<(), CoreError> {
         if check_records(self.points.view(), None).is_err() {
             return Err(CoreError::Damaged("its training rows are not finite"));
@@ -79,42 +135,6 @@ pub(crate) struct StackRegressor {
     pub(super) blend: QuantityBlend,
 }
 
-impl StackRegressor {
-    /// Continues the `predictions` at the `clamped` records along the first kind of member's trend.
-    ///
-    /// Leaving one row out only ever interpolates, so it cannot teach a kernel which of its parts
-    /// carries a trend. The marginal likelihood can.
-    fn extrapolate(
-        &self,
-        records: ArrayView2<f64>,
-        clamped: ArrayView2<f64>,
-        predictions: &mut Array1<f64>,
-    ) -> Result<(), EstimatorError> {
-        let excesses: Vec<_> = records
-            .outer_iter()
-            .map(|record| self.members.extent.excess(record))
-            .collect();
-        let outside: Vec<_> = (0..records.nrows())
-            .filter(|&row| excesses[row] > 0.0)
-            .collect();
-        if outside.is_empty() {
-            return Ok(());
-        }
-        let first_kind_at = |all: ArrayView2<f64>| {
-            let [outputs, _] = self
-                .members
-                .outputs(points::select(all, &outside).view(), 1, [1.0, 0.0])
-                .map_err(|error| error.map_row(|place| outside[place]))?;
-            Ok::<_, EstimatorError>(outputs)
-        };
-        let changes = first_kind_at(records)? - first_kind_at(clamped)?;
-        for (&row, change) in outside.iter().zip(changes) {
-            predictions[row] += self.blend.scalings[0].unit * trusted_change(change, excesses[row]);
-        }
-        Ok(())
-    }
-}
-
 impl TryPredict<f64, Array1<f64>> for StackRegressor {
     type Error = EstimatorError;
 
@@ -126,8 +146,8 @@ impl TryPredict<f64, Array1<f64>> for StackRegressor {
         let outputs = self
             .members
             .outputs(clamped.view(), 1, self.blend.weights())?;
-        let mut predictions = self.blend.predictions(&outputs);
-        self.extrapolate(records.view(), clamped.view(), &mut predictions)?;
+        let trends = self.members.trends(records.view(), clamped.view())?;
+        let predictions = self.blend.predictions(&outputs) + trends * self.blend.scalings[0].unit;
         check_outputs(predictions.view().insert_axis(Axis(1)))?;
         Ok(predictions)
     }

@@ -36,12 +36,7 @@ impl Plan {
         effort: f64,
         budget: Budget,
     ) -> Self {
-        // A held-out row is one fewer to learn from, so small tables take turns.
-        let (folds, pairs) = match sites {
-            ..100 => (4, 4),
-            100..2500 => (7, 2),
-            _ => (7, 1),
-        };
+        let (folds, pairs) = turns(sites);
         let (steps, batch_rows) = match (sites, information) {
             (..2500, _) => (60, 432),
             (..12_000, _) => (110, 576),
@@ -85,6 +80,19 @@ impl Plan {
         plan
     }
 
+    /// The plan for rows in so many groups. Few groups take more turns, to be held out in any number.
+    pub(super) fn for_groups(self, groups: usize, effort: f64) -> Self {
+        if effort < 0.5 {
+            return self;
+        }
+        let (folds, pairs) = turns(groups);
+        Self {
+            folds,
+            pairs,
+            ..self
+        }
+    }
+
     /// The bytes that fitting one cell takes.
     pub(super) fn cell_bytes(&self) -> u64 {
         Symmetric::<f32>::bytes(self.cell_sites)
@@ -92,8 +100,19 @@ impl Plan {
     }
 }
 
+/// The folds that so many sites or groups are dealt into, and the number of those that are held out.
+///
+/// A held-out row is one fewer to learn from, so small tables take turns.
+fn turns(units: usize) -> (usize, usize) {
+    match units {
+        ..100 => (4, 4),
+        100..2500 => (7, 2),
+        _ => (7, 1),
+    }
+}
+
 /// What each row tells of the kernel.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Information {
     Quantities,
     /// A label tells much less than a number does.

@@ -1,12 +1,13 @@
 //! Fits kernels and a blend that were learned before to other rows.
 
-use linfa::Dataset;
+use linfa::dataset::DatasetView;
 use mercer_core::{ClassWeights, Classes};
 use mercer_estimator::{EstimatorError, Options};
+use mercer_kernels::AnyKernel;
 use ndarray::Ix1;
 
 use super::blend::{ClassBlend, QuantityBlend};
-use super::member::Learned;
+use super::member::{Learned, Member};
 use super::model::{Members, StackClassifier, StackRegressor};
 use super::plan::Plan;
 use super::rows::Rows;
@@ -30,27 +31,25 @@ pub(crate) struct LabelledBlend {
 
 impl<B> Recipe<B> {
     fn members(&self, rows: [&Rows; 2], options: &Options) -> Result<Members, EstimatorError> {
-        let mut pairs = Vec::new();
-        for [first, second] in &self.pairs {
-            pairs.push([
-                first
-                    .fit(rows[0], &[], &self.plan, self.seed, options)?
-                    .member
-                    .into_replicate(),
-                second
-                    .fit(rows[1], &[], &self.plan, self.seed.wrapping_add(1), options)?
-                    .member
-                    .into_replicate(),
-            ]);
-        }
-        Ok(Members::new(rows[0].points.to_owned(), pairs))
+        let mut members = Members::fit(&self.pairs, rows, &self.plan, self.seed, options)?;
+        members
+            .pairs
+            .iter_mut()
+            .flatten()
+            .for_each(Member::make_replicate);
+        Ok(members)
+    }
+
+    /// The kernel of the first member, which the likelihood learned.
+    pub(crate) fn first_kernel(&self) -> &AnyKernel {
+        &self.pairs[0][0].kernel
     }
 }
 
 impl Recipe<QuantityBlend> {
     pub(crate) fn refit(
         &self,
-        data: &Dataset<f64, f64, Ix1>,
+        data: &DatasetView<f64, f64, Ix1>,
         options: &Options,
     ) -> Result<StackRegressor, EstimatorError> {
         let rows = Rows::of_quantities(data, &self.blend, options.budget)?;
@@ -64,7 +63,7 @@ impl Recipe<QuantityBlend> {
 impl Recipe<LabelledBlend> {
     pub(crate) fn refit(
         &self,
-        data: &Dataset<f64, String, Ix1>,
+        data: &DatasetView<f64, String, Ix1>,
         options: &Options,
     ) -> Result<StackClassifier, EstimatorError> {
         let LabelledBlend {

@@ -1,6 +1,6 @@
 //! The training rows as the members take them: in `f32`, and merged by their records.
 
-use linfa::dataset::{Dataset, DatasetBase};
+use linfa::dataset::{Dataset, DatasetBase, DatasetView};
 use mercer_core::Labelled;
 use mercer_core::dataset::check_records;
 use mercer_estimator::{EstimatorError, TrainingRows};
@@ -30,7 +30,7 @@ pub(super) struct Rows {
 impl Rows {
     /// The rows of a regression for each kind of member, with their targets as that kind fits them.
     pub(super) fn of_quantities(
-        data: &Dataset<f64, f64, Ix1>,
+        data: &DatasetView<f64, f64, Ix1>,
         blend: &QuantityBlend,
         budget: Budget,
     ) -> Result<[Self; 2], EstimatorError> {
@@ -120,20 +120,27 @@ impl Rows {
         self.points.nrows()
     }
 
-    /// Up to `most` random rows among those whose sites are marked.
-    pub(super) fn sample_at(
-        &self,
-        is_marked: impl Fn(usize) -> bool,
-        most: usize,
-        seed: u64,
-    ) -> Vec<usize> {
-        let rows: Vec<_> = (0..self.sites.len())
+    /// The rows whose sites are marked.
+    pub(super) fn at_sites(&self, is_marked: impl Fn(usize) -> bool) -> Vec<usize> {
+        (0..self.sites.len())
             .filter(|&row| is_marked(self.sites[row]))
-            .collect();
-        points::sample(rows.len(), most, seed)
-            .into_iter()
-            .map(|place| rows[place])
             .collect()
+    }
+
+    /// The numbers that some of the rows have in the dataset.
+    pub(super) fn numbers_of(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().map(|&row| self.numbers[row]).collect()
+    }
+
+    /// Some of the rows, merged anew.
+    pub(super) fn subset(&self, rows: &[usize], budget: Budget) -> Result<Self, EstimatorError> {
+        let data = self.dataset(rows);
+        Self::new(
+            data.records.mapv(f64::from).view(),
+            data.targets.view(),
+            data.weights.view(),
+            budget,
+        )
     }
 
     pub(super) fn dataset(&self, rows: &[usize]) -> Dataset<f32, f32, Ix2> {
@@ -148,4 +155,12 @@ impl Rows {
         )
         .with_weights(weights)
     }
+}
+
+/// Up to `most` of these rows, at random.
+pub(super) fn sample_of(rows: &[usize], most: usize, seed: u64) -> Vec<usize> {
+    points::sample(rows.len(), most, seed)
+        .into_iter()
+        .map(|place| rows[place])
+        .collect()
 }

@@ -103,6 +103,23 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::StillMoving => {
             "a few rows were still changing clusters at the last iteration".into()
         }
+        AutoEvent::NotCalibrated(cause) => {
+            format!("the model is not calibrated for --level: {cause}")
+        }
+        AutoEvent::NoConfidenceBands(cause) => {
+            format!("the model has no confidence bands that allow for bias: {cause}")
+        }
+        AutoEvent::BlockLength(length) => format!("chose --block {length}"),
+        AutoEvent::TakenForPairs => {
+            "each row is taken for a pair; for independent samples, add --unpaired".into()
+        }
+        AutoEvent::UnpairedArms { names, sizes } => format!(
+            "comparing {} ({}) with {} ({}), as independent samples",
+            quoted(&names[0]),
+            counted(sizes[0], "value"),
+            quoted(&names[1]),
+            counted(sizes[1], "value")
+        ),
         AutoEvent::MoreReplicates(count) => {
             format!("the statistic is skewed, so drawing {count} replicates")
         }

@@ -39,7 +39,7 @@ fn every_classifier_is_tuned_saved_and_scored() {
             .find_map(|line| line.strip_prefix("chose "))
             .unwrap();
         folder.run(&format!(
-            "fit t.csv --target y --model {model} --out again {chosen}"
+            "fit t.csv --target y --model {model} --out again --intervals {chosen}"
         ));
         assert_eq!(folder.read("again"), folder.read("m"), "{model}");
     }
@@ -52,12 +52,12 @@ fn probabilities_come_with_bands() {
         .run("fit t.csv --target y --model logistic --sigma 1 --lambda 0.1 --bootstrap 30 --out m");
     assert!(
         folder
-            .run("predict m t.csv --level 0.9 --scores")
+            .run("predict m t.csv --level 0.9 --band pointwise --scores")
             .0
             .starts_with("prediction,lower,upper,probability,probability:high,")
     );
     for row in folder
-        .numbers("predict m t.csv --level 0.9 --scores")
+        .numbers("predict m t.csv --level 0.9 --band pointwise --scores")
         .iter()
         .step_by(10)
     {

@@ -104,7 +104,7 @@ fn plots_one_feature_or_several_with_names_as_text() {
         ));
         folder.run("predict m t.csv --level 0.9 --plot p.svg");
         let svg = String::from_utf8(folder.read("p.svg")).unwrap();
-        assert!(svg.contains(axis) && svg.contains("90% confidence band"));
+        assert!(svg.contains(axis) && svg.contains("90% prediction band"));
         assert_eq!(
             svg.contains("<polygon"),
             features == "<x>",
@@ -147,10 +147,16 @@ fn bad_options_are_named() {
         folder.refuses(&format!("fit t.csv --target y --out m {options}"), words);
     }
     folder.run("fit t.csv --target y --out m");
-    folder.refuses("predict m t.csv --level 0.9", "--bootstrap");
+    folder.refuses(
+        "predict m t.csv --level 0.9 --band pointwise",
+        "--bootstrap",
+    );
     folder.refuses("predict m t.csv --plot p.pdf", ".svg or .png");
     folder.run("fit t.csv --target y --bootstrap 10 --out m");
-    folder.refuses("predict m t.csv --level 0.99", "199 replicates");
+    folder.refuses(
+        "predict m t.csv --level 0.99 --band percentile",
+        "199 replicates",
+    );
     folder.refuses("predict m t.csv --level 90", "between 0 and 1");
 }
 

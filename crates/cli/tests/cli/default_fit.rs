@@ -423,7 +423,7 @@ fn a_bootstrap_gives_bands_around_it() {
 
     let folder = Folder::with("t.csv", wave());
     folder.run("fit t.csv --target site --class-weights balanced --bootstrap 20 --out m");
-    for band in folder.numbers("predict m t.csv --level 0.8") {
+    for band in folder.numbers("predict m t.csv --level 0.8 --class b") {
         assert!(0.0 <= band[0] && band[0] < band[1] && band[1] <= 1.0);
     }
 }

@@ -220,3 +220,29 @@ fn a_wild_cell_in_one_shard_is_wild_for_all() {
     assert!(notes[1].contains("1e9 (1.csv, line 3)"), "{notes:?}");
     assert_close(&predictions(&folder, ""), &alone(&table, options, ""), 1e-6);
 }
+
+#[test]
+fn shards_get_the_bands_of_the_whole_table() {
+    let table = long_wave(3000);
+    let options = "--basis nystroem:30 --sigma 1 --lambda 0.1 --bootstrap 400";
+    let folder = folder(3);
+    folder.write("new.csv", "x,site\n2,a\n5,b\n");
+    let bands = || {
+        ["prediction", "pointwise", "percentile"]
+            .map(|band| folder.numbers(&format!("predict m new.csv --level 0.9 --band {band}")))
+    };
+    finish(
+        start_on(&folder, &cut(&table, &[1000, 1000, 3000]), options),
+        true,
+    );
+    let sharded = bands();
+
+    folder.write("t.csv", &table);
+    folder.run(&format!("fit t.csv --target y --out m {options}"));
+    for (sharded, whole) in sharded.concat().iter().zip(bands().concat()) {
+        assert!(
+            ((sharded[2] - sharded[1]) / (whole[2] - whole[1]) - 1.0).abs() < 0.25,
+            "{sharded:?} for {whole:?}"
+        );
+    }
+}

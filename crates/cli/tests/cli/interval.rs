@@ -74,3 +74,94 @@ fn bad_requests_are_named() {
         folder.refuses(&format!("interval t.csv --column {options}"), words);
     }
 }
+
+#[test]
+fn unpaired_arms_use_all_their_values() {
+    let folder = Folder::with("wide.csv", "a,b\n1,2\n5,4\n3,0\n7,\n9,\n");
+    folder.write(
+        "long.csv",
+        "v,arm\n2,old\n1,new\n5,new\n4,old\n3,new\n0,old\n7,new\n9,new\n",
+    );
+    folder.write("gaps.csv", "a,b\n1,2\n5,\n3,0\n7,4\n9,\n");
+    for (options, expected) in [
+        ("wide.csv --column a,b --statistic difference", 3.0),
+        ("wide.csv --column a,b --statistic ratio", 2.5),
+        ("wide.csv --column a,b --statistic difference --paired", 1.0),
+        ("long.csv --column v --arms arm --statistic difference", 3.0),
+        ("gaps.csv --column a,b --statistic difference", 5.0 / 3.0),
+        (
+            "gaps.csv --column a,b --statistic difference --unpaired",
+            3.0,
+        ),
+    ] {
+        let row = &folder.numbers(&format!("interval {options} --method percentile"))[0];
+        assert!((row[0] - expected).abs() < 1e-12, "{options}: {row:?}");
+    }
+
+    // Each arm's mean varies by its own variance over its own size.
+    let (output, notes) =
+        folder.run("interval long.csv --column v --arms arm --statistic difference");
+    let standard_error: f64 = output
+        .lines()
+        .nth(1)
+        .unwrap()
+        .split(',')
+        .nth(4)
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert!(
+        (standard_error - (8.0 / 5.0 + 8.0 / 9.0_f64).sqrt()).abs() < 0.04,
+        "{output}"
+    );
+    assert!(
+        notes.contains("\"new\" (5 values) with \"old\" (3 values)"),
+        "{notes}"
+    );
+    folder.refuses(
+        "interval wide.csv --column a --arms a --statistic difference",
+        "two labels",
+    );
+    folder.refuses(
+        "interval long.csv --column v --arms arm",
+        "difference or ratio",
+    );
+}
+
+#[test]
+fn the_default_method_suits_the_statistic_and_the_ties() {
+    let folder = Folder::with("t.csv", wave());
+    for (options, method) in [
+        ("y", "studentised"),
+        ("x,y --statistic slope", "studentised"),
+        ("y --statistic median", "bca"),
+    ] {
+        assert!(
+            folder
+                .run(&format!("interval t.csv --column {options}"))
+                .1
+                .contains(method),
+            "{options}"
+        );
+    }
+    // Every formula for a standard error must agree with the spread of the replicates.
+    for options in [
+        "y --statistic std",
+        "y --statistic variance",
+        "x,y --statistic correlation",
+        "x,y --statistic slope",
+        "y,x --statistic ratio",
+        "y,x --statistic difference",
+    ] {
+        let row = &folder.numbers(&format!(
+            "interval t.csv --replicates 1999 --column {options}"
+        ))[0];
+        assert!(
+            ((row[2] - row[1]) / (2.0 * 1.96 * row[4]) - 1.0).abs() < 0.2,
+            "{options}: {row:?}"
+        );
+    }
+
+    folder.write("rare.csv", format!("a\n1\n{}", "0\n".repeat(20)));
+    assert!(folder.run("interval rare.csv --column a").1.contains("bca"));
+}

@@ -81,20 +81,16 @@ fn a_process_forecasts_a_trend_and_a_season_with_honest_intervals() {
 fn a_process_says_which_interval_it_gives() {
     let folder = Folder::with("t.csv", wave());
     folder.run("fit t.csv --target y --model gp --out m");
-    let of_observation = "predict m t.csv --level 0.9";
-    let of_function = "predict m t.csv --level 0.9 --band pointwise";
+    // The rows are too few to calibrate this level, so both intervals are those of the posterior.
+    let of_observation = "predict m t.csv --level 0.999";
+    let of_function = "predict m t.csv --level 0.999 --band pointwise";
     assert!(
         folder
             .run(of_observation)
             .1
-            .contains("is that of a new observation")
+            .contains("for a new observation")
     );
-    assert!(
-        folder
-            .run(of_function)
-            .1
-            .contains("is that of the function")
-    );
+    assert!(folder.run(of_function).1.contains("for the true function"));
 
     // The squared widths differ by the noise, whose deviation is 0.1 / √2.
     for (wide, narrow) in folder
@@ -102,13 +98,13 @@ fn a_process_says_which_interval_it_gives() {
         .iter()
         .zip(folder.numbers(of_function))
     {
-        let variance = |band: &[f64]| ((band[2] - band[0]) / 1.644_853_6).powi(2);
+        let variance = |band: &[f64]| ((band[2] - band[0]) / 3.290_526_7).powi(2);
         let deviation = (variance(wide) - variance(&narrow)).sqrt();
         assert!((0.05..0.09).contains(&deviation), "{deviation}");
     }
     folder.refuses(
         "predict m t.csv --level 0.9 --band simultaneous",
-        "only --band prediction",
+        "--intervals",
     );
 }
 

@@ -4,6 +4,7 @@ mod classifiers;
 mod commands;
 mod default_fit;
 mod defaults;
+mod error_bars;
 mod files;
 mod hosts;
 mod interval;

@@ -36,8 +36,16 @@ fn models_of_every_released_format_open() {
         folder.write("m", fs::read(&path).unwrap());
         let then = fs::read_to_string(path.with_extension("csv")).unwrap();
         let mut line = String::from("predict m new.csv");
-        if then.contains("lower") {
+        if then.contains("lower") || then.contains("labels") {
             line += " --level 0.5";
+        }
+        // These were saved when the percentile band was the default of a bootstrap.
+        let name = path.file_name().unwrap().to_string_lossy();
+        if then.contains("lower") && (name.starts_with("v1") || name.contains("two-targets")) {
+            line += " --band percentile";
+        }
+        if name.contains("confidence") {
+            line += " --band simultaneous";
         }
         if then.contains("score:") || then.contains("probability:") {
             line += " --scores";

@@ -74,12 +74,12 @@ fn rows() -> Table {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 8000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn a_changed_model_is_refused_or_predicts_finite_numbers(
         path in select(saved_models()),
-        field in select(&["estimator", "estimator", "estimator", "estimator", "features", "metric"][..]),
+        field in select(&["estimator", "estimator", "estimator", "estimator", "features", "metric", "error_bars", "error_bars"][..]),
         steps in any::<[Index; 14]>(),
         mutation in mutation(),
     ) {
@@ -96,7 +96,7 @@ proptest! {
         fs::write(&file, bytes).unwrap();
 
         let Ok(model) = Model::load(&file) else { return Ok(()) };
-        let with_bands = [BandKind::Pointwise, BandKind::Simultaneous, BandKind::Prediction].map(|kind| model.predictor().level(0.5).band(kind));
+        let with_bands = [BandKind::Pointwise, BandKind::Simultaneous, BandKind::Prediction, BandKind::Percentile].map(|kind| model.predictor().level(0.5).band(kind));
         for predictor in with_bands.into_iter().chain([model.predictor()]) {
             let Ok(predictions) = predictor.predict(&rows()) else { continue };
             let numbers = predictions.values().or(predictions.scores()).unwrap();

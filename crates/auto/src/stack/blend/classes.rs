@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::common::{Outputs, WEIGHT_DEVIATION, estimate};
+use super::common::{Outputs, WEIGHT_DEVIATION, Weighing};
 use crate::stack::summary::EstimatedError;
 
 /// The deviation of the prior on a class's bias, around 0.
@@ -104,7 +104,7 @@ impl ClassBlend {
         &self,
         outputs: &Outputs,
         classes: &[usize],
-        weights: ArrayView1<f64>,
+        weighing: &Weighing,
     ) -> Vec<EstimatedError> {
         let log_probabilities = self.log_probabilities(outputs);
         let surprises: Array1<f64> = classes
@@ -125,8 +125,8 @@ impl ClassBlend {
             .map(is_wrong)
             .collect();
         vec![
-            estimate("error", &mistakes, weights),
-            estimate("log_loss", &surprises, weights),
+            weighing.estimate("error", &mistakes),
+            weighing.estimate("log_loss", &surprises),
         ]
     }
 

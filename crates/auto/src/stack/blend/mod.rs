@@ -6,5 +6,5 @@ mod quantities;
 
 pub(crate) use classes::ClassBlend;
 pub(super) use classes::Link;
-pub(super) use common::Outputs;
+pub(super) use common::{Outputs, Weighing};
 pub(crate) use quantities::QuantityBlend;

@@ -4,7 +4,7 @@ use mercer_table::Spread;
 use ndarray::{Array1, ArrayView1};
 use serde::{Deserialize, Serialize};
 
-use super::common::{Outputs, WEIGHT_DEVIATION, estimate, weighted_mean};
+use super::common::{Outputs, WEIGHT_DEVIATION, Weighing, weighted_mean};
 use crate::stack::summary::EstimatedError;
 
 /// The second member fits the square root of a target that is more skewed than this.
@@ -133,11 +133,11 @@ impl QuantityBlend {
         &self,
         outputs: &Outputs,
         targets: ArrayView1<f64>,
-        weights: ArrayView1<f64>,
+        weighing: &Weighing,
     ) -> Vec<EstimatedError> {
         let errors = self.predictions(outputs) - targets;
         let unit = errors.fold(f64::MIN_POSITIVE, |largest, error| largest.max(error.abs()));
-        let squares = estimate("rmse", &(errors / unit).pow2(), weights);
+        let squares = weighing.estimate("rmse", &(errors / unit).pow2());
         let root = squares.value.sqrt();
         vec![EstimatedError {
             value: unit * root,
