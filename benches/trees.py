@@ -137,10 +137,12 @@ class Contest:
 
     def lightgbm(self) -> Result:
         kind = lightgbm.LGBMRegressor if self.is_regression else lightgbm.LGBMClassifier
-        # LightGBM refuses some characters in a column's name.
+        return self.peer(kind(n_jobs=self.threads, verbose=-1), *self.for_lightgbm())
+
+    def for_lightgbm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Both parts under plain names, since LightGBM refuses some characters in a name."""
         names = [f"x{column}" for column in range(self.train.shape[1])]
-        train, test = (part.set_axis(names, axis=1) for part in (self.train, self.test))
-        return self.peer(kind(n_jobs=self.threads, verbose=-1), train, test)
+        return self.train.set_axis(names, axis=1), self.test.set_axis(names, axis=1)
 
     def peer(self, model: Any, train: pd.DataFrame, test: pd.DataFrame) -> Result:  # noqa: ANN401
         seconds = seconds_of(lambda: model.fit(train, self.train_targets))

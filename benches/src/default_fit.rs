@@ -12,6 +12,7 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
     match job {
         "fit" => fit(case),
         "predict" => predict(case),
+        "intervals" => intervals(case),
         _ => bail!("there is no job {job:?}"),
     }
 }
@@ -27,6 +28,21 @@ fn fit(case: &Case) -> Result<Array1<f64>> {
     let predictions = model.predict(&Table::read(case.folder.join("test.csv"))?)?;
     let numbers = predictions.values().or(predictions.scores());
     Ok(numbers.context("no predictions")?.iter().copied().collect())
+}
+
+/// The answer is the test rows' predictions, and then the lower and the upper ends of their 90% intervals.
+fn intervals(case: &Case) -> Result<Array1<f64>> {
+    let model = Auto::target("y").fit(&Table::read(case.folder.join("train.csv"))?)?;
+    let test = Table::read(case.folder.join("test.csv"))?;
+    let predictions = case.time(|| Ok(model.predictor().level(0.9).predict(&test)?))?;
+    let values = predictions.values().context("no predictions")?;
+    let band = predictions.band().context("no intervals")?;
+    Ok(values
+        .iter()
+        .chain(&band.lower)
+        .chain(&band.upper)
+        .copied()
+        .collect())
 }
 
 /// Times one row of `many.csv`, and then all of them, under the model that `fit` saved.
