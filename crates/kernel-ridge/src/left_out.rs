@@ -28,7 +28,7 @@ pub struct LeftOut {
     pub complements: Array1<f64>,
 }
 
-type WithLeftOut<M> = (M, Option<LeftOut>);
+type WithLeftOut<F, K, B, I> = (KernelRidge<F, K, B, I>, Option<LeftOut>);
 
 impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
     /// Fits all the rows, and takes from that fit the leave-one-out residuals of these `rows`.
@@ -40,7 +40,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
         &self,
         dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, T>,
         rows: &[usize],
-    ) -> Result<WithLeftOut<KernelRidge<F, K, B, T::Ix>>, EstimatorError> {
+    ) -> Result<WithLeftOut<F, K, B, T::Ix>, EstimatorError> {
         let params = self.check_ref()?;
         let settings = params.settings();
         let given = TrainingSet::for_kernel(dataset, &params.kernel)?;
