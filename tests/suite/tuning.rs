@@ -359,3 +359,23 @@ fn the_gradient_does_as_well_as_a_grid_on_all_the_rows() {
         assert!(errors.iter().all(|error| best.error < 1.005 * error));
     }
 }
+
+#[test]
+fn more_features_than_rows_do_not_make_rounding_pass_for_a_fit() {
+    for seed in 0..10 {
+        let table = wave(10, 3, 0.3, seed);
+        let ridge = KernelRidge::params(Rbf::default()).basis(Fourier::new(100));
+        let (chosen, choice) = ridge.tuned().choose(&table).unwrap();
+        let error_without = |row: usize| {
+            let others: Vec<_> = (0..10).filter(|&other| other != row).collect();
+            let model = chosen.fit(&rows_of(&table, &others)).unwrap();
+            model.predict(&table)[row] - table.targets[row]
+        };
+        let error = (0..10).map(|row| error_without(row).powi(2)).sum::<f64>() / 10.0;
+        assert!(
+            (choice.best.error / error - 1.0).abs() < 0.01,
+            "seed {seed}: {error}, {:?}",
+            choice.best
+        );
+    }
+}

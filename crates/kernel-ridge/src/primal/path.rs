@@ -68,7 +68,9 @@ impl<'a, F: Real> RegularisationPath<'a, F> {
         let trace = self.normal.scatters().sum();
         // Whitening makes small features out of large ones that cancel, so they round as those do.
         let is_whitened = self.features.condition() > 1.0;
-        if is_whitened || !self.normal.is_graded() {
+        // Where the features can interpolate, a smaller λ leaves only rounding of 1 less each leverage.
+        let can_interpolate = self.system.order() <= self.features.size() + 1;
+        if is_whitened || can_interpolate || !self.normal.is_graded() {
             return MatrixSize::uniform(trace);
         }
         MatrixSize {
