@@ -355,3 +355,31 @@ fn a_saved_bootstrap_holds_each_training_row_once() {
         "not saved before",
     );
 }
+
+#[test]
+fn a_narrow_kernel_on_noise_gets_bands_of_the_size_of_the_noise() {
+    for seed in 0..40 {
+        let data = Dataset::new(uniform(100, 1, seed), normal(100, seed + 1000));
+        let bands = KernelRidge::params(Rbf::with_sigma(0.017))
+            .confidence_bands(&data)
+            .unwrap();
+        let widths = widths(&bands.pointwise(&uniform(50, 1, 99), 0.9).unwrap());
+        assert!(
+            widths.iter().all(|width| (0.2..6.0).contains(width)),
+            "seed {seed}: {widths}"
+        );
+    }
+}
+
+#[test]
+fn copies_of_the_rows_do_not_narrow_a_confidence_band() {
+    let table = wave(60, 2, 0.3, 1);
+    let copied = rows_of(&table, &(0..240).map(|row| row % 60).collect::<Vec<_>>());
+    let band_of = |rows: &Table| {
+        let bands = KernelRidge::params(Rbf::default())
+            .confidence_bands(rows)
+            .unwrap();
+        bands.pointwise(&uniform(10, 2, 2), 0.9).unwrap()
+    };
+    assert_close(&widths(&band_of(&copied)), &widths(&band_of(&table)), 1e-6);
+}

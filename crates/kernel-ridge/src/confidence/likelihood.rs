@@ -13,20 +13,31 @@ const QUARTER_DECADES: std::ops::RangeInclusive<i32> = -40..=8;
 pub(super) fn likeliest_lambda(eigenbasis: &Eigenbasis, squares: f64, freedom: f64) -> f64 {
     let values = &eigenbasis.values;
     let products: ArrayView1<f64> = eigenbasis.right_side.column(0);
-    let deviance = |lambda: f64| {
-        let explained = (products.pow2() / (values + lambda)).sum();
-        let misfit = (squares - explained)
-            .max(f64::EPSILON * squares)
-            .max(f64::MIN_POSITIVE);
-        freedom * misfit.ln() + (values / lambda + 1.0).ln().sum()
-    };
+    let misfit_at = |lambda: f64| squares - (products.pow2() / (values + lambda)).sum();
     let greatest = if values.is_empty() {
         1.0
     } else {
         largest_magnitude(values)
     };
-    let lambdas = QUARTER_DECADES.map(|quarter| greatest * 10_f64.powf(f64::from(quarter) / 4.0));
-    lambdas
-        .min_by(|&first, &second| deviance(first).total_cmp(&deviance(second)))
-        .expect("some are tried")
+    let lambda_at = |quarter: i32| greatest * 10_f64.powf(f64::from(quarter) / 4.0);
+
+    let mut likeliest = lambda_at(*QUARTER_DECADES.end());
+    let mut least_deviance = f64::INFINITY;
+    let mut last_ratio = 0.0;
+    for lambda in QUARTER_DECADES.rev().map(lambda_at) {
+        // The true misfit cannot fall faster than λ does. Where this one does, it is only rounding.
+        let misfit = misfit_at(lambda);
+        let ratio = misfit / lambda;
+        if ratio <= last_ratio {
+            break;
+        }
+        last_ratio = ratio;
+
+        let deviance = freedom * misfit.ln() + (values / lambda + 1.0).ln().sum();
+        if deviance < least_deviance {
+            likeliest = lambda;
+            least_deviance = deviance;
+        }
+    }
+    likeliest
 }

@@ -5,7 +5,7 @@ use linfa::dataset::{AsSingleTargets, Dataset, DatasetBase};
 use mercer_bootstrap::Generator;
 use mercer_conformal::{HeldOut, NoiseModel, Predicted};
 use mercer_core::{CoreError, TryPredict};
-use mercer_estimator::{CheckedRows, EstimatorError, check_for_kernel};
+use mercer_estimator::{EstimatorError, TrainingRows, check_for_kernel};
 use mercer_kernels::{Basis, FittedBasis, Kernel, Real, Scaled, Sum, points};
 use mercer_random_features::Nystroem;
 use ndarray::{Array1, Array2, ArrayBase, Axis, Data, Ix1, Ix2};
@@ -56,11 +56,13 @@ pub struct ConfidenceSums<F: Real, K: Kernel<F> + Clone> {
 }
 
 /// Rows that have weight, as a model of the noise takes them.
+///
+/// Copies of a row share its noise, so they become one row with their whole weight.
 struct Batch<F> {
     dataset: Dataset<F, F, Ix1>,
     records: Array2<f64>,
     weights: Array1<f64>,
-    /// The deviation that each row's weight stands for.
+    /// The deviation that each row's weight stands for. Copies do not lessen it.
     deviations: Array1<f64>,
 }
 
@@ -70,17 +72,33 @@ impl<F: Real> Batch<F> {
         kernel: &impl Kernel<F>,
         most_rows: usize,
     ) -> Result<Self, EstimatorError> {
-        let (checked, targets) = CheckedRows::regression(dataset, check_for_kernel(kernel))?;
-        let mut places = points::sample(checked.rows.len(), most_rows, 0);
+        let (given, targets) = TrainingRows::regression(dataset, check_for_kernel(kernel))?;
+        let are_copies = given.copied_sites(targets.view());
+        let site_weights = given.site_weights();
+        let stands_alone = |&place: &usize| {
+            let site = given.sites[place];
+            !are_copies[site] || given.first_rows[site] == given.rows[place]
+        };
+        let whole_weight = |&place: &usize| match given.sites[place] {
+            site if are_copies[site] => site_weights[site],
+            _ => given.weights[place],
+        };
+
+        let originals: Vec<_> = (0..given.rows.len()).filter(stands_alone).collect();
+        let chosen = points::sample(originals.len(), most_rows, 0);
+        let mut places: Vec<_> = chosen.into_iter().map(|index| originals[index]).collect();
         places.sort_unstable();
-        let rows: Vec<_> = places.iter().map(|&place| checked.rows[place]).collect();
+        let rows: Vec<_> = places.iter().map(|&place| given.rows[place]).collect();
         let records = points::select(dataset.records.view(), &rows);
-        let weights: Array1<f64> = places.iter().map(|&place| checked.weights[place]).collect();
+        let weights: Array1<f64> = places.iter().map(whole_weight).collect();
         Ok(Self {
             records: records.mapv(F::widen),
             dataset: Dataset::new(records, targets.column(0).select(Axis(0), &places))
                 .with_weights(weights.mapv(|weight| weight as f32)),
-            deviations: weights.sqrt().recip(),
+            deviations: places
+                .iter()
+                .map(|&place| given.weights[place].sqrt().recip())
+                .collect(),
             weights,
         })
     }
@@ -173,7 +191,7 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> KernelRidgeParams<F, K, B> {
             .mapv(|size| size.max(f64::MIN_POSITIVE));
         let deviation_per_size = root_mean_square(&(&residuals / &sizes));
         let amplitude =
-            deviation_per_size * root_mean_square(&(sizes / &batch.deviations)) / lambda.sqrt();
+            deviation_per_size * root_mean_square(&(sizes * batch.weights.sqrt())) / lambda.sqrt();
 
         let pilot = pilot.model()?.clone();
         Ok(ConfidenceSums {
