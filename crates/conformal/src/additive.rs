@@ -77,18 +77,19 @@ pub(crate) struct Term {
     places: Vec<Place>,
 }
 
+/// The rows at evenly spaced quantiles of some values, in rising order of their values.
+pub(crate) fn rows_of_knots(values: &[f64]) -> Vec<usize> {
+    let stride = values.len().div_ceil(ROWS_FOR_KNOTS);
+    let mut sample: Vec<_> = (0..values.len()).step_by(stride).collect();
+    sample.sort_by(|&first, &second| values[first].total_cmp(&values[second]));
+    (0..KNOTS)
+        .map(|knot| sample[knot * (sample.len() - 1) / (KNOTS - 1)])
+        .collect()
+}
+
 impl Term {
-    /// It is `None` if the input does not vary.
-    pub(crate) fn new(input: Input, values: &[f64]) -> Option<Self> {
-        let mut sample: Vec<_> = values
-            .iter()
-            .step_by(values.len().div_ceil(ROWS_FOR_KNOTS))
-            .copied()
-            .collect();
-        sample.sort_by(f64::total_cmp);
-        let mut knots: Vec<_> = (0..KNOTS)
-            .map(|knot| sample[knot * (sample.len() - 1) / (KNOTS - 1)])
-            .collect();
+    /// The `knots` must be sorted. It is `None` if they are all equal.
+    pub(crate) fn new(input: Input, values: &[f64], mut knots: Vec<f64>) -> Option<Self> {
         knots.dedup();
         if knots.len() < 2 {
             return None;

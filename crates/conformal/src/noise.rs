@@ -10,7 +10,7 @@ use mercer_core::dataset::number_labels;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::additive::{Curve, Input, Objective, Term};
+use crate::additive::{Curve, Input, Objective, Term, rows_of_knots};
 use crate::error::require_sound;
 use crate::rows::{HeldOut, Predicted};
 
@@ -18,6 +18,9 @@ use crate::rows::{HeldOut, Predicted};
 const MOST_COLUMNS: usize = 16;
 /// The folds that keep each row's score from the model that was fitted to it.
 const FOLDS: usize = 5;
+
+/// Two knots of the prediction lie at least this many times as far apart as leaving rows out explains.
+const LEAST_STEP: f64 = 2.0;
 
 // The penalties on the curves' squared slopes, across all the rows.
 const PREDICTION_PENALTY: f64 = 1.5;
@@ -205,7 +208,14 @@ impl<'a> Fitter<'a> {
             let values: Vec<_> = (0..predicted.len())
                 .map(|row| input_at(input, predicted, row))
                 .collect();
-            Term::new(input, &values)
+            let knots = match input {
+                Input::Prediction => prediction_knots(held_out),
+                _ => rows_of_knots(&values)
+                    .into_iter()
+                    .map(|row| values[row])
+                    .collect(),
+            };
+            Term::new(input, &values, knots)
         };
         let groups = held_out
             .groups
@@ -320,6 +330,33 @@ impl<'a> Fitter<'a> {
             curves: objective.fit(&terms, SIDE_SWEEPS),
         }
     }
+}
+
+/// Knots among the predictions, none so near the last that leaving rows out could explain the step.
+///
+/// Where a model is flat over m rows, its prediction without one of them moves against that row's error,
+/// by 1/m of it. A curve that followed such steps would know each error, and would take the noise to be
+/// nil in the middle, where the predictions of new rows lie.
+fn prediction_knots(held_out: &HeldOut) -> Vec<f64> {
+    let HeldOut {
+        predicted,
+        residuals,
+        ..
+    } = held_out;
+    let values = predicted.values.to_vec();
+    let rows = rows_of_knots(&values);
+    let rows_per_piece = values.len() as f64 / rows.len() as f64;
+
+    let mut knots = vec![values[rows[0]]];
+    let mut last = rows[0];
+    for row in rows {
+        let explained = (residuals[row].abs() + residuals[last].abs()) / rows_per_piece;
+        if values[row] - values[last] > LEAST_STEP * explained {
+            knots.push(values[row]);
+            last = row;
+        }
+    }
+    knots
 }
 
 /// The value that this `share` of the `rows` is no greater than, or 0 if there are no rows.
