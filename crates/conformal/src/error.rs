@@ -11,7 +11,7 @@ pub enum ConformalError {
     Core(#[from] CoreError),
     /// So few rows were held out that the interval would be infinite.
     #[error(
-        "a prediction interval of level {level} needs at least {needed} held-out rows and there are {found}; lower the level"
+        "a prediction interval of level {level} needs at least {needed} held-out rows and there are {found}, where rows of unequal weight count as fewer; lower the level"
     )]
     TooFewRows {
         /// The level asked for.

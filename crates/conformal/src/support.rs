@@ -23,6 +23,8 @@ const ROWS_PER_BIN: usize = 4;
 const BINS_OF_A_GAP: usize = 4;
 /// The change stops growing at this many times the range of a column.
 const MOST_RANGES: f64 = 10.0;
+/// A row is no longer taken for one like the training rows at this share of a column's range from them.
+const CLEARLY_AWAY: f64 = 0.05;
 
 /// The two ends of an interval.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -84,11 +86,20 @@ impl Support {
 
     /// The same limits on the target, with no widening. It is for a model whose own deviations grow away
     /// from the rows, as a Gaussian process's do.
-    pub fn without_widening(self) -> Self {
-        Self {
-            reaches: Vec::new(),
-            ..self
+    pub fn without_widening(mut self) -> Self {
+        for reach in &mut self.reaches {
+            reach.changes = vec![0.0];
         }
+        self
+    }
+
+    /// How far a record is from the training values in its farthest column, as a share of that one's range.
+    fn distance(&self, record: ArrayView1<f64>) -> f64 {
+        let distances = self
+            .reaches
+            .iter()
+            .map(|reach| reach.distance(record[reach.column]));
+        distances.fold(0.0, f64::max)
     }
 
     /// What a model predicts at the nearest place to each of the `rows` where there are training rows.
@@ -99,12 +110,11 @@ impl Support {
         predict: impl FnOnce(Array2<f64>) -> Result<Array1<f64>, E>,
     ) -> Result<Array1<f64>, E> {
         self.check_rows(&rows)?;
-        let is_away = |&row: &usize| {
-            self.reaches.iter().any(|reach| {
-                let value = rows.records[[row, reach.column]];
-                reach.nearest(value) != value
-            })
-        };
+        let widens = self
+            .reaches
+            .iter()
+            .any(|reach| reach.changes.last() > Some(&0.0));
+        let is_away = |&row: &usize| widens && self.distance(rows.records.row(row)) > 0.0;
         let away: Vec<_> = (0..rows.len()).filter(is_away).collect();
         let mut anchors = rows.values.to_owned();
         if away.is_empty() {
@@ -135,11 +145,7 @@ impl Support {
         check_length(rows.len(), "sides", sides.len())?;
 
         let multiple = -Normal::standard().inverse_cdf((1.0 - level) / 2.0);
-        let floor = if self.is_never_negative {
-            0.0
-        } else {
-            f64::NEG_INFINITY
-        };
+
         let mut intervals = Vec::with_capacity(rows.len());
         for (row, sides) in sides.iter().enumerate() {
             let changes = self
@@ -157,6 +163,14 @@ impl Support {
             };
             let value = rows.values[row];
             let anchor = rows.anchors.map_or(value, |anchors| anchors[row]);
+            // A trend that clearly passes 0 beyond the rows may belong to a target that can be negative.
+            let passes_zero =
+                value + sides.above < 0.0 && self.distance(rows.records.row(row)) > CLEARLY_AWAY;
+            let floor = if self.is_never_negative && !passes_zero {
+                0.0
+            } else {
+                f64::NEG_INFINITY
+            };
             let ends = Ends {
                 lower: (value.min(anchor) - widened(sides.below)).max(floor),
                 upper: (value.max(anchor).max(floor) + widened(sides.above)).max(floor),
@@ -267,12 +281,16 @@ impl Reach {
             .unwrap_or(value)
     }
 
+    /// How far a value is from the nearest training value, as a share of their range.
+    fn distance(&self, value: f64) -> f64 {
+        let range = self.stretches[self.stretches.len() - 1][1] - self.stretches[0][0];
+        (value - self.nearest(value)).abs() / range
+    }
+
     /// How much the target may have changed between the nearest training value and this one.
     fn change_at(&self, value: f64) -> f64 {
-        let range = self.stretches[self.stretches.len() - 1][1] - self.stretches[0][0];
         let lags = self.changes.len();
-        let bins =
-            ((value - self.nearest(value)).abs() / range).min(MOST_RANGES) * (2 * lags) as f64;
+        let bins = self.distance(value).min(MOST_RANGES) * (2 * lags) as f64;
         let whole = bins as usize;
         if whole >= lags {
             return self.changes[lags - 1] * bins / lags as f64;
