@@ -7,8 +7,8 @@ use mercer_core::dataset::number_labels;
 use ndarray::{Array1, Array2};
 use serde::Serialize;
 
-/// With fewer groups, too few are left to learn from once one is held out.
-const FEWEST_GROUPS: usize = 4;
+/// With fewer groups, too few are left once one is held out, and their resamples hardly vary.
+pub(crate) const FEWEST_GROUPS: usize = 4;
 /// A series is cut into so many runs, which count as independent of each other.
 const RUNS: usize = 20;
 

@@ -1,13 +1,16 @@
 //! From a table's columns to the rows that an interval resamples.
 
+use std::collections::HashSet;
+
 use mercer_bootstrap::{Blocks, Groups, Rows, Scheme, Stratified};
-use mercer_core::Observer;
 use mercer_core::dataset::{number_labels, take};
+use mercer_core::{CoreError, Observer};
 use mercer_table::{ExampleReader, Examples, Selection, Table, TargetKind, Times};
 use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
 
 use super::interval::{Arms, IntervalJob, Resampling};
 use super::statistic::{ColumnStatistic, Observations};
+use crate::dependence::FEWEST_GROUPS;
 use crate::error::AutoError;
 use crate::event::AutoEvent;
 
@@ -127,6 +130,15 @@ impl Columns {
         Ok(number_labels(labels))
     }
 
+    /// The number of distinct `units` in the arm that has fewer, given the unit of each row.
+    fn fewest_in_an_arm(&self, units: impl Iterator<Item = usize>) -> usize {
+        let mut by_arm = vec![HashSet::new(); 1 + usize::from(self.is_unpaired)];
+        for (arm, unit) in self.arms().zip(units) {
+            by_arm[arm].insert(unit);
+        }
+        by_arm.iter().map(HashSet::len).min().unwrap_or(0)
+    }
+
     /// The arm of each row, which is 0 throughout if the rows are pairs.
     fn arms(&self) -> impl Iterator<Item = usize> {
         self.values
@@ -150,6 +162,16 @@ impl IntervalJob {
             ));
         }
 
+        if columns.is_unpaired {
+            let rows = columns.fewest_in_an_arm(0..columns.values.nrows());
+            CoreError::require(
+                rows >= 2,
+                "the number of rows in each arm",
+                rows as f64,
+                "at least 2",
+            )?;
+        }
+
         let mut rows = columns.values.clone();
         let scheme: Box<dyn Scheme<Array2<f64>>> = match &self.resampling {
             Resampling::Rows if columns.is_unpaired => Box::new(Stratified::by(columns.arms())),
@@ -159,6 +181,13 @@ impl IntervalJob {
             }
             Resampling::Groups(name) => {
                 let mut groups = columns.labels(name)?;
+                let count = columns.fewest_in_an_arm(groups.iter().copied());
+                let what = if columns.is_unpaired {
+                    "the number of `groups` in each arm"
+                } else {
+                    "the number of `groups`"
+                };
+                CoreError::require(count >= FEWEST_GROUPS, what, count as f64, "at least 4")?;
                 let mut order: Vec<_> = (0..groups.len()).collect();
                 order.sort_by_key(|&row| groups[row]);
                 groups.sort_unstable();

@@ -165,3 +165,21 @@ fn the_default_method_suits_the_statistic_and_the_ties() {
     folder.write("rare.csv", format!("a\n1\n{}", "0\n".repeat(20)));
     assert!(folder.run("interval rare.csv --column a").1.contains("bca"));
 }
+
+#[test]
+fn too_few_groups_or_an_arm_of_one_row_are_refused() {
+    let folder = Folder::with(
+        "t.csv",
+        "x,g,arm,odd\n1,a,p,p\n4,b,p,q\n2,c,q,q\n8,d,q,q\n5,a,p,q\n",
+    );
+    for (options, words) in [
+        ("--groups arm", "the number of --groups"),
+        (
+            "--statistic difference --arms arm --groups g",
+            "--groups in each arm",
+        ),
+        ("--statistic difference --arms odd", "rows in each arm"),
+    ] {
+        folder.refuses(&format!("interval t.csv --column x {options}"), words);
+    }
+}
