@@ -68,6 +68,7 @@ pub(super) fn fit(
         // Neighbours are counted by weight, so weights that sum to 1 would make every row a neighbour.
         training.weights /= training.mean_weight().min(1.0) as f32;
     }
+
     if let Targets::Labels(labels) = &training.targets {
         common.class_weights = check_classes(labels, &table.targets[0], job, &options.observer)?;
     }

@@ -98,8 +98,16 @@ pub(super) fn fit(
     lambda: f64,
     data: &DatasetBase<ArrayView2<f64>, ArrayView2<f64>>,
 ) -> Result<Estimator, AutoError> {
+    // A new observation has weight 1, and should be as noisy as a typical row. The mean is unchanged.
+    let weighted_rows = data.weights.iter().filter(|&&weight| weight > 0.0).count();
+    let mean_weight = data.weights.mapv(f64::from).sum() / weighted_rows as f64;
+    // A power of two changes no digit of a weight.
+    let unit = mean_weight.log2().round().exp2();
+    let data =
+        &DatasetBase::new(data.records, data.targets).with_weights(&data.weights / unit as f32);
+
     let process = GaussianProcess::params(tuned.settings.kernel.clone())
-        .noise(lambda)
+        .noise(lambda / unit)
         .amplitudes(tuned.amplitudes.clone())
         .intercept(!job.no_intercept)
         .basis(common.basis.basis(job.seed))
