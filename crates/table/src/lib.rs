@@ -40,6 +40,7 @@ pub use cell::time::Cycle;
 pub use column::Column;
 pub use encode::encoder::Encoder;
 pub use encode::encoding::Encoding;
+pub use encode::guesses::{Completions, Guesses};
 pub use encode::selection::{Scale, Selection};
 pub use error::{BadCell, CellProblem, ColumnProblem, Place, RowProblem, TableError};
 pub use event::{ColumnEvent, ColumnNote, TableEvent, WildCell};

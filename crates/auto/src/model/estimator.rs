@@ -18,6 +18,8 @@ use crate::stack::model::StackRegressor;
 const NO_REPLICATES: &str =
     "this `band` needs a model with replicates; fit it again with `bootstrap` 200";
 
+const NO_CONFIDENCE_BANDS: &str = "this `band` needs more than the fit kept; fit it again with `bootstrap` 200, or with `intervals` if it is a regression on independent rows";
+
 /// The out-of-bag residuals from which a model of format 1 has its prediction intervals.
 type OutOfBag = Option<Box<Calibration>>;
 
@@ -144,7 +146,8 @@ impl Estimator {
                 }
             }
             _ if kind == BandKind::Prediction => return Err(not_calibrated()),
-            _ => return Err(AutoError::unsuited(NO_REPLICATES)),
+            _ if kind == BandKind::Percentile => return Err(AutoError::unsuited(NO_REPLICATES)),
+            _ => return Err(AutoError::unsuited(NO_CONFIDENCE_BANDS)),
         })
     }
 

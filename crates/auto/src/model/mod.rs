@@ -4,6 +4,7 @@ pub(crate) mod any;
 pub(crate) mod error_bars;
 pub(crate) mod estimator;
 pub(crate) mod fitted;
+mod outputs;
 pub(crate) mod predictions;
 pub(crate) mod predictor;
 pub(crate) mod score;

@@ -4,12 +4,13 @@ use std::io::Write;
 
 use mercer_conformal::Coverage;
 use mercer_core::{Classifier, CoreError, Observer};
-use mercer_table::{CsvWriter, Encoder, Levels, Source, Table};
+use mercer_table::{Completions, CsvWriter, Encoder, Guesses, Levels, Source, Table};
 use ndarray::{Array2, Axis, concatenate};
 
 use super::error_bars::BandKind;
 use super::estimator::Estimator;
 use super::fitted::Model;
+use super::outputs::Outputs;
 use super::predictions::{Bounds, CopiedColumn, Labelling, Predictions};
 use crate::error::AutoError;
 
@@ -229,16 +230,19 @@ impl Predictor<'_> {
         let mut numbers = Vec::new();
         let mut lowers = Vec::new();
         let mut uppers = Vec::new();
+        let mut sets = Vec::new();
         for piece in table.pieces(rows_at_once) {
-            let (own, band) = self
-                .predict_records(encoder.encode(&piece)?)
+            let (encoded, guesses) = encoder.encode_with_guesses(&piece)?;
+            let outputs = self
+                .predict_guessed(encoded, &guesses)
                 .map_err(|error| error.located(|row| piece.place(row)))?;
             let done = piece
                 .place(piece.len().saturating_sub(1))
                 .map_or(0, |last| last.row + 1);
             self.observer.report("predicting", done, None)?;
-            numbers.push(own);
-            if let Some(band) = band {
+            numbers.push(outputs.numbers);
+            sets.extend(outputs.sets);
+            if let Some(band) = outputs.band {
                 lowers.push(band.lower);
                 uppers.push(band.upper);
             }
@@ -250,15 +254,36 @@ impl Predictor<'_> {
             }),
             None => None,
         };
-        self.assemble(stacked(&numbers)?, band, banded_class, ids)
+        let outputs = Outputs {
+            numbers: stacked(&numbers)?,
+            band,
+            sets: self.level_of_sets().map(|_| stacked(&sets)).transpose()?,
+        };
+        self.assemble(outputs, banded_class, ids)
     }
 
-    /// The values or the class scores of some encoded rows, and their band.
-    fn predict_records(
+    /// The outputs at some encoded rows. An interval or a set covers whatever a guessed cell could have been.
+    fn predict_guessed(
         &self,
         encoded: Array2<f64>,
-    ) -> Result<(Array2<f64>, Option<Bounds>), AutoError> {
-        let estimator = &self.model.estimator;
+        guesses: &Guesses,
+    ) -> Result<Outputs, AutoError> {
+        if self.level.is_none() || self.band_kind() != BandKind::Prediction {
+            return self.predict_records(encoded);
+        }
+        let mut outputs = self.predict_records(encoded.clone())?;
+        for Completions { rows, records, .. } in guesses.completions(encoded.view()) {
+            outputs.cover(&rows, &self.predict_records(records)?);
+        }
+        Ok(outputs)
+    }
+
+    fn predict_records(&self, encoded: Array2<f64>) -> Result<Outputs, AutoError> {
+        let Model {
+            estimator,
+            error_bars,
+            ..
+        } = self.model;
         let records = self.model.mapped(encoded)?;
         // Not the band's own estimate, whose last digit can differ: a level should change nothing.
         let numbers = if estimator.is_classifier() || self.writes_scores {
@@ -266,20 +291,23 @@ impl Predictor<'_> {
         } else {
             estimator.values(&records)?
         };
-        let Some(level) = self.level_of_band() else {
-            return Ok((numbers, None));
-        };
-        let band =
-            self.model
-                .error_bars
-                .band(estimator, &records, &numbers, self.band_kind(), level)?;
-        Ok((numbers, Some(band)))
+        let band_at =
+            |level| error_bars.band(estimator, &records, &numbers, self.band_kind(), level);
+        let sets_at = |level| error_bars.label_sets(&numbers, level, self.coverage);
+        Ok(Outputs {
+            band: self.level_of_band().map(band_at).transpose()?,
+            sets: self.level_of_sets().map(sets_at).transpose()?,
+            numbers,
+        })
     }
 
     fn assemble(
         &self,
-        numbers: Array2<f64>,
-        band: Option<Bounds>,
+        Outputs {
+            numbers,
+            band,
+            sets,
+        }: Outputs,
         banded_class: Option<usize>,
         ids: Vec<CopiedColumn>,
     ) -> Result<Predictions, AutoError> {
@@ -297,14 +325,7 @@ impl Predictor<'_> {
             has_probabilities: classifier.has_probabilities(),
             writes_scores: self.writes_scores,
             banded_class,
-            sets: self
-                .level_of_sets()
-                .map(|level| {
-                    self.model
-                        .error_bars
-                        .label_sets(&numbers, level, self.coverage)
-                })
-                .transpose()?,
+            sets,
         };
         let names = classifier.classes().labels().to_vec();
         Ok(Predictions {
@@ -317,7 +338,7 @@ impl Predictor<'_> {
     }
 }
 
-fn stacked(pieces: &[Array2<f64>]) -> Result<Array2<f64>, CoreError> {
+fn stacked<T: Clone>(pieces: &[Array2<T>]) -> Result<Array2<T>, CoreError> {
     let views: Vec<_> = pieces.iter().map(Array2::view).collect();
     concatenate(Axis(0), &views).map_err(|_| CoreError::Damaged("its outputs differ in shape"))
 }

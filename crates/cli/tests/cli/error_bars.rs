@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::support::Folder;
+use crate::support::{Folder, assert_close};
 
 /// Seeded numbers, which are the same on every platform.
 struct Dice(u64);
@@ -214,8 +214,24 @@ fn groups_give_the_error_and_the_intervals_of_new_groups() {
                 "{options}: {on_new}, {notes}"
             );
         }
-        let covered = coverage(&folder.numbers("predict m new.csv --level 0.9 --id y"));
-        assert!((0.82..0.97).contains(&covered), "{options}: {covered}");
+    }
+
+    // One draw of 90 patients fixes the coverage only to within 3 points, so it is taken over three.
+    folder.write("second.csv", patients(90, 3));
+    folder.write("third.csv", patients(90, 4));
+    for options in ["", "--model ridge", "--model gp --kernel rbf"] {
+        let coverage_after = |file: &str| {
+            folder.run(&format!(
+                "fit {file} --target y --groups patient {options} --out m"
+            ));
+            coverage(&folder.numbers("predict m new.csv --level 0.9 --id y"))
+        };
+        let covered = ["t.csv", "second.csv", "third.csv"]
+            .map(coverage_after)
+            .iter()
+            .sum::<f64>()
+            / 3.0;
+        assert!((0.85..0.95).contains(&covered), "{options}: {covered}");
     }
 
     let width_under = |options: &str| {
@@ -406,4 +422,114 @@ fn replicates_add_no_copies_of_the_training_rows() {
         );
         folder.run("predict m t.csv --level 0.9 --class true");
     }
+}
+
+#[test]
+fn intervals_hold_where_the_model_is_flat_over_many_rows() {
+    for doses in [1, 2, 3] {
+        let trial = |rows, seed| {
+            table("dose,y", rows, seed, |row, dice| {
+                let effect = row % doses;
+                format!(
+                    "{},{:.5}",
+                    row % doses.max(2),
+                    effect as f64 + dice.normal()
+                )
+            })
+        };
+        let folder = Folder::with("t.csv", trial(600, 1));
+        folder.write("new.csv", trial(3000, 2));
+        for model in ["auto --effort 0.3", "ridge", "gp"] {
+            folder.run(&format!(
+                "fit t.csv --target y --model {model} --intervals --out m"
+            ));
+            let covered = coverage(&folder.numbers("predict m new.csv --level 0.9 --id y"));
+            assert!(
+                (0.86..0.94).contains(&covered),
+                "{doses} doses, {model}: {covered}"
+            );
+
+            // No band can be narrower than that of the mean of all the rows.
+            let band = &folder.numbers("predict m new.csv --level 0.9 --band simultaneous")[0];
+            assert!(
+                band[2] - band[1] > 0.9 * 3.29 / 600_f64.sqrt(),
+                "{doses} doses, {model}: {band:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn error_bars_cover_whatever_a_guessed_cell_could_be() {
+    let rows = table("site,x,idle,y,kind", 300, 1, |row, dice| {
+        let site = ["a", "b", "c"][row % 3];
+        let x = dice.uniform();
+        let y = 10.0 * (row % 3) as f64 + 5.0 * x + 0.2 * dice.normal();
+        format!("{site},{x:.4},{:.4},{y:.4},{site}", dice.uniform())
+    });
+    let folder = Folder::with("t.csv", rows);
+    folder.write(
+        "new.csv",
+        "site,x,idle\nb,0.5,0.5\nb,0.5,\nb,,0.5\nz,0.5,0.5\n",
+    );
+    for model in ["auto --effort 0.3", "ridge", "gp"] {
+        folder.run(&format!(
+            "fit t.csv --target y --ignore kind --model {model} --out m"
+        ));
+        let rows = folder.numbers("predict m new.csv --level 0.9");
+        let ends: Vec<_> = rows.iter().map(|row| row[1..].to_vec()).collect();
+        // The noise reaches 0.33 to each side.
+        assert_close(
+            &ends,
+            &[
+                vec![12.2, 12.8],
+                vec![12.2, 12.8],
+                vec![9.7, 15.3],
+                vec![2.2, 22.8],
+            ],
+            0.25,
+        );
+    }
+
+    folder.run("fit t.csv --target kind --ignore y --model logistic --out m");
+    let (sets, _) = folder.run("predict m new.csv --level 0.9");
+    assert!(
+        sets.contains("\nb,b\nb,b\nb,b\n") && sets.ends_with(",a|b|c\n"),
+        "{sets}"
+    );
+}
+
+#[test]
+fn a_trend_that_passes_zero_takes_its_interval_along() {
+    let series = |rows, start: usize| {
+        table("day,y", rows, 1, |row, dice| {
+            let day = start + row;
+            format!("{day},{:.4}", 21.0 - 0.2 * day as f64 + 0.2 * dice.normal())
+        })
+    };
+    let folder = Folder::with("t.csv", series(100, 0));
+    folder.write("new.csv", series(30, 115));
+    for model in ["ridge", "gp"] {
+        folder.run(&format!("fit t.csv --target y --model {model} --out m"));
+        let covered = coverage(&folder.numbers("predict m new.csv --level 0.9 --id y"));
+        assert!(covered > 0.8, "{model}: {covered}");
+    }
+}
+
+#[test]
+fn the_unit_of_the_weights_does_not_change_the_intervals_of_a_process() {
+    let intervals_under = |weight: f64| {
+        let rows = table("x,w,y", 80, 1, |row, dice| {
+            let x = dice.uniform();
+            format!(
+                "{x:.4},{},{:.4}",
+                weight * (1 + row % 2) as f64,
+                x + 0.3 * dice.normal()
+            )
+        });
+        let folder = Folder::with("t.csv", rows);
+        folder.run("fit t.csv --target y --weights w --model gp --out m");
+        folder.numbers("predict m t.csv --level 0.9")
+    };
+    assert_close(&intervals_under(1024.0), &intervals_under(1.0), 0.02);
 }

@@ -9,6 +9,7 @@ use ndarray::{Array1, Array2, ArrayViewMut1, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::encoding::{Coding, Encoding, Feature, Scaling};
+use super::guesses::Guesses;
 use super::levels::Levels;
 use super::range::Range;
 use crate::cell::bound;
@@ -62,6 +63,8 @@ struct Gaps {
 /// What the encoding of one chunk came across.
 struct ChunkGaps {
     by_feature: Vec<Gaps>,
+    /// For each feature, the rows of the chunk at which it was guessed.
+    guessed_rows: Vec<Vec<usize>>,
     far_rows: usize,
 }
 
@@ -112,9 +115,17 @@ impl<'a> Encoder<'a> {
 
     /// The rows of a table as records.
     pub fn encode(&mut self, table: &Table) -> Result<Array2<f64>, TableError> {
+        Ok(self.encode_with_guesses(table)?.0)
+    }
+
+    /// The rows of a table as records, and the cells among them that had to be guessed.
+    pub fn encode_with_guesses(
+        &mut self,
+        table: &Table,
+    ) -> Result<(Array2<f64>, Guesses<'a>), TableError> {
         let mut records = self.budget.zeros(table.len(), self.encoding.width())?;
-        self.encode_into(table, records.view_mut())?;
-        Ok(records)
+        let guesses = self.encode_into(table, records.view_mut())?;
+        Ok((records, guesses))
     }
 
     /// Writes the records of a table into a matrix of zeros with as many rows, and the encoding's width.
@@ -123,7 +134,7 @@ impl<'a> Encoder<'a> {
         &mut self,
         table: &Table,
         mut records: ArrayViewMut2<f64>,
-    ) -> Result<(), TableError> {
+    ) -> Result<Guesses<'a>, TableError> {
         self.encoding.validate()?;
         let columns = table
             .header
@@ -141,14 +152,23 @@ impl<'a> Encoder<'a> {
             .into_par_iter()
             .map(|(chunk, out)| self.encode_chunk(table, chunk, &columns, &markers, out))
             .collect();
-        for outcome in outcomes {
+        let mut rows_by_feature = vec![Vec::new(); columns.len()];
+        let mut first_row = 0;
+        for (chunk, outcome) in table.chunks.iter().zip(outcomes) {
             let found = outcome?;
             self.far_rows += found.far_rows;
             for (total, gaps) in self.gaps.iter_mut().zip(found.by_feature) {
                 total.merge(gaps);
             }
+            for (all, own) in rows_by_feature.iter_mut().zip(found.guessed_rows) {
+                all.extend(own.into_iter().map(|row| first_row + row));
+            }
+            first_row += chunk.len();
         }
-        Ok(())
+        Ok(Guesses {
+            encoding: self.encoding,
+            rows_by_feature,
+        })
     }
 
     fn encode_chunk(
@@ -160,6 +180,7 @@ impl<'a> Encoder<'a> {
         mut out: ArrayViewMut2<f64>,
     ) -> Result<ChunkGaps, TableError> {
         let mut all_gaps = Vec::with_capacity(columns.len());
+        let mut guessed_rows = Vec::with_capacity(columns.len());
         let mut is_far = vec![false; chunk.len()];
         for ((feature, levels), &column) in
             self.encoding.features.iter().zip(&self.levels).zip(columns)
@@ -176,13 +197,16 @@ impl<'a> Encoder<'a> {
                 near: feature.near_range(),
                 is_far: &mut is_far,
                 gaps: Gaps::default(),
+                guessed_rows: Vec::new(),
             };
             cells.encode_all(own)?;
             all_gaps.push(cells.gaps);
+            guessed_rows.push(cells.guessed_rows);
             out = rest;
         }
         Ok(ChunkGaps {
             by_feature: all_gaps,
+            guessed_rows,
             far_rows: is_far.iter().filter(|&&is_far| is_far).count(),
         })
     }
@@ -259,6 +283,7 @@ struct CellEncoder<'a> {
     /// Whether each row of the chunk lies far out in any feature so far.
     is_far: &'a mut [bool],
     gaps: Gaps,
+    guessed_rows: Vec<usize>,
 }
 
 impl CellEncoder<'_> {
@@ -300,7 +325,10 @@ impl CellEncoder<'_> {
             }
             Coding::OneHot(_) => match self.find_level(row) {
                 Some(level) => out[level] = 1.0,
-                None => self.gaps.add_unseen(&self.view.level(row)),
+                None => {
+                    self.gaps.add_unseen(&self.view.level(row));
+                    self.guessed_rows.push(row);
+                }
             },
             Coding::Pooled(categories) => {
                 out[self.find_level(row).unwrap_or(categories.len())] = 1.0
@@ -316,6 +344,7 @@ impl CellEncoder<'_> {
                         None if problem == CellProblem::NotANumber => {
                             let word = self.view.level(row);
                             self.gaps.add_unseen(&word);
+                            self.guessed_rows.push(row);
                             Some(bound::position(&word, 0.0).unwrap_or(scaling.median))
                         }
                         None => return Err(problem),
@@ -349,6 +378,9 @@ impl CellEncoder<'_> {
         let Some(value) = value else {
             self.gaps.blanks += 1;
             self.gaps.error_values += usize::from(is_error_value(&self.view.text(row)));
+            if !self.feature.flags_blanks {
+                self.guessed_rows.push(row);
+            }
             return None;
         };
         if self.near.contains(value) {

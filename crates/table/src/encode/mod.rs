@@ -8,6 +8,7 @@ pub(crate) mod encoder;
 pub(crate) mod encoding;
 pub(crate) mod examples;
 pub(crate) mod findings;
+pub(crate) mod guesses;
 pub(crate) mod learn;
 pub(crate) mod levels;
 pub(crate) mod look;
