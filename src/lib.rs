@@ -29,6 +29,7 @@ pub use linfa;
 pub use mercer_auto as auto;
 pub use mercer_bootstrap as bootstrap;
 pub use mercer_compose as compose;
+pub use mercer_conformal as conformal;
 pub use mercer_core as core;
 #[cfg(feature = "distributed")]
 pub use mercer_distributed as distributed;
@@ -89,6 +90,8 @@ mod manual {
     mod auto {}
     #[doc = include_str!("../docs/default-fit.md")]
     mod default_fit {}
+    #[doc = include_str!("../docs/error-bars.md")]
+    mod error_bars {}
     #[doc = include_str!("../docs/tables.md")]
     mod tables {}
     #[doc = include_str!("../docs/model-format.md")]
