@@ -55,21 +55,15 @@ pub(super) fn learn(
                 .map(|kernel| (family, kernel)),
         );
     }
-    // The rounds are dear, so they are only for the kernel that does best without them.
-    let mut winner = 0;
-    if candidates.len() > 1 {
-        let mut least = f64::INFINITY;
-        for (place, (_, kernel)) in candidates.iter().enumerate() {
-            let error = least_error(&learn_under(kernel).rounds(0).fit(&data.dataset)?);
-            if error < least {
-                least = error;
-                winner = place;
-            }
-        }
+    // The kernel that does best without a metric is often not the one that does best with it.
+    let mut learned = Vec::new();
+    for (family, kernel) in candidates {
+        learned.push((family, learn_under(&kernel).fit(&data.dataset)?, kernel));
     }
-
-    let (family, kernel) = candidates.swap_remove(winner);
-    let metric = learn_under(&kernel).fit(&data.dataset)?;
+    let (family, metric, kernel) = learned
+        .into_iter()
+        .min_by(|(_, first, _), (_, second, _)| least_error(first).total_cmp(&least_error(second)))
+        .expect("a family has a kernel");
     observer.emit(AutoEvent::MetricLearned {
         kernel: family,
         before: metric.errors()[0].sqrt() * data.unit,
