@@ -3,12 +3,12 @@
 use std::f64::consts::TAU;
 use std::sync::{Arc, OnceLock};
 
-use linfa::dataset::{AsTargets, DatasetBase};
+use linfa::dataset::{AsTargets, DatasetBase, TargetDim};
 use linfa::traits::Fit;
 use mercer_core::CoreError;
 use mercer_core::dataset::check_length;
-use mercer_estimator::{EstimatorError, Intercept, TrainingRows, check_for_kernel};
-use mercer_kernel_ridge::{CholeskyFit, KernelRidge};
+use mercer_estimator::{EstimatorError, Intercept, Options, TrainingRows, check_for_kernel};
+use mercer_kernel_ridge::{CholeskyFit, KernelRidge, LeftOut};
 use mercer_kernel_ridge::{CholeskyRidge, NormalFactor, RidgeFactor};
 use mercer_kernels::Landmarks;
 use mercer_kernels::{Basis, Budget, FittedBasis, Form, Kernel, Real};
@@ -141,6 +141,28 @@ impl<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> GaussianProcessValidParams<F
             return Err(SPARSE_BASIS.into());
         }
         Ok(basis)
+    }
+}
+
+impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, B, I> {
+    /// The leave-one-out residuals of some rows, if the model has a function for each site. The `dataset`
+    /// must be the one that it was fitted to, with no `row_noise` and no weight of 0.
+    #[doc(hidden)]
+    pub fn left_out(
+        &self,
+        dataset: &DatasetBase<ArrayBase<impl Data<Elem = F>, Ix2>, impl AsTargets<Elem = F>>,
+        rows: &[usize],
+    ) -> Result<Option<LeftOut>, EstimatorError> {
+        let (Form::Dual(_), Posterior::Sites(posterior), Factor::Sites(factor)) =
+            (self.mean.basis().form()?, &*self.posterior, self.factor()?)
+        else {
+            return Ok(None);
+        };
+        let (training, targets) =
+            TrainingRows::regression(dataset, check_for_kernel(&self.kernel))?;
+        let intercept = Intercept::free_if(posterior.has_intercept);
+        CholeskyRidge::new(training, targets, self.noise, intercept, Options::default())
+            .left_out(&factor.cholesky, rows)
     }
 }
 

@@ -118,7 +118,7 @@ impl<F: Real, K: Kernel<F>, B: Basis<F, K>, I: TargetDim> GaussianProcess<F, K, 
         })
     }
 
-    fn factor(&self) -> Result<&Factor<F>, EstimatorError> {
+    pub(crate) fn factor(&self) -> Result<&Factor<F>, EstimatorError> {
         if let Some(factor) = self.factor.get() {
             return Ok(factor);
         }

@@ -14,7 +14,8 @@ use mercer_linalg::{Cholesky, LinalgError, product};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::arrays::weighted_norms;
-use crate::dual::direct::solve_keeping_factor;
+use crate::dual::direct::{solve_by_factor, solve_keeping_factor};
+use crate::left_out::{LeftOut, leaving_out};
 use crate::model::KernelRidge;
 use crate::primal;
 use crate::primal::normal::NormalSystem;
@@ -96,6 +97,22 @@ impl<'a, F: Real> CholeskyRidge<'a, F> {
     /// The rows of the problem.
     pub fn rows(&self) -> &TrainingRows<'a, F> {
         &self.training.rows
+    }
+
+    /// The leave-one-out residuals of some of the problem's rows, from the factor that its fit gave.
+    pub fn left_out(
+        &self,
+        factor: &Cholesky<F>,
+        cases: &[usize],
+    ) -> Result<Option<LeftOut>, EstimatorError> {
+        let problem = leaving_out(&self.training, cases, &self.settings)?;
+        let mut solution = solve_by_factor(&problem.system, factor);
+        Ok(LeftOut::of(
+            &problem,
+            &mut solution,
+            cases,
+            self.settings.lambda,
+        ))
     }
 
     /// Solves the problem on a dense `basis` that was fitted to its sites.

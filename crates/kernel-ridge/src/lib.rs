@@ -55,7 +55,7 @@ pub use batches::{NormalEquations, PoissonSums, Sums};
 pub use bootstrap::{RidgeBootstrap, RidgeEnsemble};
 pub use classifier::{RidgeClassifier, RidgeClassifierParams, RidgeClassifierValidParams};
 pub use confidence::{ConfidenceBands, ConfidenceSums};
-pub use left_out::LeftOut;
+pub use left_out::{LeftOut, wanted_rows_last};
 pub use mercer_estimator::EstimatorError;
 pub use metric::{LearnedMetric, LearnedMetricParams, LearnedMetricValidParams, MetricShape};
 pub use model::KernelRidge;

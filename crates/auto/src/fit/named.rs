@@ -24,7 +24,7 @@ use crate::event::AutoEvent;
 use crate::held_out::HeldOutRows;
 use crate::job::{Job, ModelKind};
 use crate::learner::Common;
-use crate::model::estimator::{AnyRidge, Estimator};
+use crate::model::estimator::Estimator;
 use crate::settings::Hyperparameters;
 use crate::team::Team;
 
@@ -164,12 +164,17 @@ impl<T: Team> Fitting<'_, T> {
         let rows = holdout.rows_to_leave_out();
         let data = DatasetBase::new(training.records.view(), values.view())
             .with_weights(training.weights.clone());
-        let ridge = self.common.ridge(&self.tuned.settings.kernel, lambda);
-        let (model, left_out): (AnyRidge, _) = match ridge.fit_leaving_out(&data, &rows) {
-            Err(EstimatorError::TooFewRows(_)) => return Ok(ClosedForm::default()),
-            outcome => outcome?,
-        };
         let is_process = self.job.model() == ModelKind::Gp;
+        let (estimator, left_out) = if is_process {
+            process::fit_leaving_out(self.job, self.common, self.tuned, lambda, &data, &rows)?
+        } else {
+            let ridge = self.common.ridge(&self.tuned.settings.kernel, lambda);
+            match ridge.fit_leaving_out(&data, &rows) {
+                Ok((model, left_out)) => (Estimator::Ridge(model), left_out),
+                Err(EstimatorError::TooFewRows(_)) => return Ok(ClosedForm::default()),
+                Err(error) => return Err(error.into()),
+            }
+        };
         let deviations_of = |left_out: &LeftOut| {
             Array2::from_shape_fn(left_out.residuals.dim(), |(place, target)| {
                 let precision =
@@ -178,7 +183,7 @@ impl<T: Team> Fitting<'_, T> {
             })
         };
         Ok(ClosedForm {
-            estimator: (!is_process).then_some(Estimator::Ridge(model)),
+            estimator: Some(estimator),
             held_out: left_out.map(|left_out| HeldOutRows {
                 outputs: take(values.view(), &rows) - &left_out.residuals,
                 deviations: is_process.then(|| deviations_of(&left_out)),

@@ -2,9 +2,14 @@
 
 use linfa::dataset::DatasetBase;
 use linfa::traits::Fit;
+use mercer_core::dataset::select;
+use mercer_estimator::EstimatorError;
 use mercer_gaussian_process::GaussianProcess;
+use mercer_kernel_ridge::{LeftOut, wanted_rows_last};
+use mercer_kernels::AnyKernel;
+use mercer_random_features::AnyBasis;
 use mercer_table::Encoding;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, Ix2};
 
 use super::learning;
 use super::targets::{Targets, Training};
@@ -20,6 +25,8 @@ use crate::model::estimator::Estimator;
 use crate::settings::{Hyperparameters, Settings};
 use crate::written::draft::{Bandwidths, Draft};
 use crate::written::text::text_of;
+
+type Rows<'a> = DatasetBase<ArrayView2<'a, f64>, ArrayView2<'a, f64>>;
 
 /// The linear part carries a trend on beyond the rows. Without it, a trend is fitted by a wide kernel of
 /// great amplitude, which bends away.
@@ -96,26 +103,65 @@ pub(super) fn fit(
     common: &Common,
     tuned: &Tuned,
     lambda: f64,
-    data: &DatasetBase<ArrayView2<f64>, ArrayView2<f64>>,
+    data: &Rows,
 ) -> Result<Estimator, AutoError> {
-    // A new observation has weight 1, and should be as noisy as a typical row. The mean is unchanged.
+    let (data, noise) = in_typical_weight(data, lambda);
+    Ok(Estimator::GaussianProcess(Box::new(condition(
+        job, common, tuned, noise, &data,
+    )?)))
+}
+
+/// The same fit, which also leaves out each of these `rows` in turn if its own factor allows that.
+pub(super) fn fit_leaving_out(
+    job: &Job,
+    common: &Common,
+    tuned: &Tuned,
+    lambda: f64,
+    data: &Rows,
+    rows: &[usize],
+) -> Result<(Estimator, Option<LeftOut>), AutoError> {
+    let (data, noise) = in_typical_weight(data, lambda);
+    let (order, cases) = wanted_rows_last(&data, rows)?;
+    let reordered = select(&data, &order);
+    let reordered = DatasetBase::new(reordered.records.view(), reordered.targets.view())
+        .with_weights(reordered.weights.clone());
+    let model = condition(job, common, tuned, noise, &reordered)
+        .map_err(|error| error.map_row(|case| order[case]))?;
+    let left_out = match model.left_out(&reordered, &cases) {
+        Err(EstimatorError::TooFewRows(_)) => None,
+        outcome => outcome?,
+    };
+    Ok((Estimator::GaussianProcess(Box::new(model)), left_out))
+}
+
+/// The rows and the noise that give the same mean, with a typical weight of 1. A new observation has that
+/// weight, and should be as noisy as a typical row.
+fn in_typical_weight<'a>(data: &Rows<'a>, lambda: f64) -> (Rows<'a>, f64) {
     let weighted_rows = data.weights.iter().filter(|&&weight| weight > 0.0).count();
     let mean_weight = data.weights.mapv(f64::from).sum() / weighted_rows as f64;
     // A power of two changes no digit of a weight.
     let unit = mean_weight.log2().round().exp2();
-    let data =
-        &DatasetBase::new(data.records, data.targets).with_weights(&data.weights / unit as f32);
+    let rows =
+        DatasetBase::new(data.records, data.targets).with_weights(&data.weights / unit as f32);
+    (rows, lambda / unit)
+}
 
+fn condition(
+    job: &Job,
+    common: &Common,
+    tuned: &Tuned,
+    noise: f64,
+    data: &Rows,
+) -> Result<GaussianProcess<f64, AnyKernel, AnyBasis, Ix2>, EstimatorError> {
     let process = GaussianProcess::params(tuned.settings.kernel.clone())
-        .noise(lambda / unit)
+        .noise(noise)
         .amplitudes(tuned.amplitudes.clone())
         .intercept(!job.no_intercept)
         .basis(common.basis.basis(job.seed))
         .memory(common.options.budget)
         .observer(common.options.observer.clone());
-    let model = match job.lambda {
-        Some(_) => process.fit(data)?,
-        None => process.fit_with_enough_noise(data)?,
-    };
-    Ok(Estimator::GaussianProcess(Box::new(model)))
+    match job.lambda {
+        Some(_) => process.fit(data),
+        None => process.fit_with_enough_noise(data),
+    }
 }

@@ -30,10 +30,7 @@ pub(crate) fn solve<F: Real>(
     settings: &Settings,
 ) -> Result<Solution, EstimatorError> {
     let solution = match factorise(system, gram, settings)? {
-        Some(factor) => Solution {
-            inverse_diagonal: wanted_diagonal(system, &factor),
-            ..Inverted::by_cholesky(system, &factor).solution()
-        },
+        Some(factor) => solve_by_factor(system, &factor),
         None => Inverted::by_pivoting(system, gram, settings)?.solution(),
     };
     if is_accurate(system, gram, settings.lambda, &solution) {
@@ -43,6 +40,14 @@ pub(crate) fn solve<F: Real>(
         return Ok(solution);
     }
     Spectrum::new(system, gram, settings.budget())?.solve(gram, settings.lambda)
+}
+
+/// The solution from the Cholesky factor of M, unchecked, with the leverages that the system wants.
+pub(crate) fn solve_by_factor<F: Real>(system: &System<F>, factor: &Cholesky<F>) -> Solution {
+    Solution {
+        inverse_diagonal: wanted_diagonal(system, factor),
+        ..Inverted::by_cholesky(system, factor).solution()
+    }
 }
 
 /// What leave-one-out needs at a single λ, in a tenth of the time of an eigendecomposition. It is
