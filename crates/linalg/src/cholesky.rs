@@ -113,6 +113,50 @@ impl<F: Real> Cholesky<F> {
         2.0 * sum
     }
 
+    /// The matrix UUᵀ, computed in `G` in n³/3 operations.
+    pub fn outer_product<G: Real>(&self, budget: Budget) -> Result<Symmetric<G>, LinalgError> {
+        let mut product = Symmetric::<G>::zeros(self.order(), budget)?;
+        let mut strips = product.strips_mut();
+        strips
+            .par_iter_mut()
+            .zip(self.upper.strips())
+            .for_each(|(copies, tiles)| {
+                for (copy, tile) in copies.iter_mut().zip(tiles) {
+                    copy.entries
+                        .zip_mut_with(&tile, |copy, entry| *copy = G::cast(entry.widen()));
+                }
+                // What lies under the diagonal is left from A.
+                for (i, mut row) in copies[0].entries.outer_iter_mut().enumerate() {
+                    row.slice_mut(s![..i]).fill(G::zero());
+                }
+            });
+
+        // A strip of the product needs only its own strip of U and those below, so it can take its place.
+        for i in 0..strips.len() {
+            let tile_at = |offset: usize| {
+                let mut sum = Array2::zeros(strips[i][offset].entries.dim());
+                for (left, right) in strips[i][offset..].iter().zip(&strips[i + offset]) {
+                    add_product(
+                        sum.view_mut(),
+                        G::one(),
+                        left.entries.view(),
+                        right.entries.t(),
+                    );
+                }
+                sum
+            };
+            let sums: Vec<_> = (0..strips[i].len())
+                .into_par_iter()
+                .with_max_len(1)
+                .map(tile_at)
+                .collect();
+            for (tile, sum) in strips[i].iter_mut().zip(sums) {
+                tile.entries.assign(&sum);
+            }
+        }
+        Ok(product)
+    }
+
     /// All of A⁻¹, in another 2n³/3 operations.
     pub fn inverse(self, budget: Budget) -> Result<Array2<F>, LinalgError> {
         let order = self.order();
@@ -263,6 +307,17 @@ mod tests {
                 assert!((entry - expected).abs() < 1e-13, "entry {i}, {j} of {n}");
             }
         }
+    }
+
+    #[test]
+    fn the_outer_product_of_a_factor_of_ones_counts_down() {
+        // The factor of min(i, j) + 1 has ones on and above its diagonal.
+        let n = 500;
+        let matrix = Array2::from_shape_fn((n, n), |(i, j)| i.min(j) as f64 + 1.0);
+        let factor = stored(&matrix).cholesky(&unwatched).unwrap();
+        let product = factor.outer_product::<f32>(Budget::default()).unwrap();
+        let expected = Array2::from_shape_fn((n, n), |(i, j)| (n - i.max(j)) as f32);
+        assert_eq!(product.times(Array2::eye(n).view()), expected);
     }
 
     #[test]

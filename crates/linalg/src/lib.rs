@@ -62,6 +62,7 @@ pub use qr::{StreamedQr, Svd};
 pub use real::Real;
 pub use sparse::Sparse;
 pub use symmetric::Symmetric;
+pub use tall::{bordered_square, inner_products};
 pub use tiled::{Fill, Tiled, sandwich};
 pub use watch::{Watch, unwatched};
 pub use woodbury::Woodbury;

@@ -26,12 +26,16 @@ pub(crate) fn serial_product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Arr
 
 /// The product `a b`, with the rows of `a` spread over threads.
 pub fn product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Array2<F> {
-    const ROWS_PER_TASK: usize = 384;
+    const FEWEST_ROWS_PER_TASK: usize = 384;
+    /// Fewer multiplications than this are not worth handing to another thread.
+    const LEAST_WORK_PER_TASK: usize = 1 << 16;
 
+    let task_rows =
+        FEWEST_ROWS_PER_TASK * (LEAST_WORK_PER_TASK / FEWEST_ROWS_PER_TASK / b.len().max(1)).max(1);
     let mut out = Array2::zeros((a.nrows(), b.ncols()));
-    out.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK)
+    out.axis_chunks_iter_mut(Axis(0), task_rows)
         .into_par_iter()
-        .zip(a.axis_chunks_iter(Axis(0), ROWS_PER_TASK))
+        .zip(a.axis_chunks_iter(Axis(0), task_rows))
         .for_each(|(out, a)| set_product(out, a, b));
     out
 }

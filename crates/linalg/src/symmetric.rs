@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+use ndarray::parallel::prelude::*;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
 use crate::budget::Budget;
 use crate::error::LinalgError;
 use crate::grid::{Tile, spans};
 use crate::memory::Aligned;
+use crate::products::add_product;
 use crate::real::Real;
 use crate::symmetric_product::{Contribution, symmetric_product};
 
@@ -67,6 +69,34 @@ impl<F: Real> Symmetric<F> {
             || (),
             |(), i, j| Contribution::of(strips[i][j - i], &spans[i], &spans[j], v),
         )
+    }
+
+    /// The product of some columns of the matrix with `v`, which has a row for each. It is fastest if
+    /// the columns are in rising order.
+    pub fn columns_times(&self, columns: &[usize], v: ArrayView2<F>) -> Array2<F> {
+        assert_eq!(v.nrows(), columns.len(), "the factors' shapes must agree");
+        let side = tile_side(self.order);
+        let strips = self.strips();
+        let mut product = Array2::zeros((self.order, v.ncols()));
+        let parts = product.axis_chunks_iter_mut(Axis(0), side).into_par_iter();
+        parts.enumerate().for_each_init(
+            || Aligned::new(side * side.min(columns.len())),
+            |scratch, (i, mut out)| {
+                for (columns, v) in columns.chunks(side).zip(v.axis_chunks_iter(Axis(0), side)) {
+                    let mut gathered = scratch.matrix(columns.len(), out.nrows());
+                    for (mut entries, column) in gathered.outer_iter_mut().zip(columns) {
+                        let j = column / side;
+                        if j <= i {
+                            entries.assign(&strips[j][i - j].row(column % side));
+                        } else {
+                            entries.assign(&strips[i][j - i].column(column % side));
+                        }
+                    }
+                    add_product(out.view_mut(), F::one(), gathered.t(), v);
+                }
+            },
+        );
+        product
     }
 
     /// Adds `amount(i)` to entry `(i, i)`.

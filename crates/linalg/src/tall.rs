@@ -1,12 +1,14 @@
 //! Products and orthonormal bases of tall matrices, with the rows spread over threads.
 
 use ndarray::parallel::prelude::*;
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::budget::Budget;
 use crate::dense::Eigen;
 use crate::error::LinalgError;
-use crate::products::{add_product, product, serial_product};
+use crate::memory::Aligned;
+use crate::products::{add_product, add_upper_square, mirror_upper, product, serial_product};
+use crate::simd;
 
 const ROWS_PER_TASK: usize = 2048;
 
@@ -16,7 +18,7 @@ const MIN_SQUARE_IN_FIRST_PASS: f64 = 1e-13;
 const MIN_SQUARE_IN_SECOND_PASS: f64 = 1e-2;
 
 /// The inner products aᵀb of the columns of `a` with those of `b`.
-pub(crate) fn inner_products(a: ArrayView2<f64>, b: ArrayView2<f64>) -> Array2<f64> {
+pub fn inner_products(a: ArrayView2<f64>, b: ArrayView2<f64>) -> Array2<f64> {
     let parts: Vec<_> = a
         .axis_chunks_iter(Axis(0), ROWS_PER_TASK)
         .into_par_iter()
@@ -29,6 +31,66 @@ pub(crate) fn inner_products(a: ArrayView2<f64>, b: ArrayView2<f64>) -> Array2<f
         sum += part;
     }
     sum
+}
+
+/// The matrix ZᵀWZ, where Z is `rows` with a last column of ones, and W is diagonal with these `weights`.
+///
+/// It is the Hessian of a linear model with an intercept. No weight may be negative.
+pub fn bordered_square(rows: ArrayView2<f64>, weights: ArrayView1<f64>) -> Array2<f64> {
+    /// A square of this many entries has enough tiles for the threads. Smaller ones are summed in parts.
+    const AMPLE_ENTRIES: usize = 1 << 18;
+
+    let order = rows.ncols() + 1;
+    let most_parts = (AMPLE_ENTRIES / order.pow(2)).max(1);
+    let part_rows = rows.nrows().div_ceil(most_parts).max(ROWS_PER_TASK);
+    let parts: Vec<_> = rows
+        .axis_chunks_iter(Axis(0), part_rows)
+        .into_par_iter()
+        .zip(weights.axis_chunks_iter(Axis(0), part_rows))
+        .map(|(rows, weights)| upper_bordered_square(rows, weights))
+        .collect();
+
+    let mut parts = parts.into_iter();
+    let mut sum = parts
+        .next()
+        .unwrap_or_else(|| Array2::zeros((order, order)));
+    for part in parts {
+        sum += &part;
+    }
+    mirror_upper(sum.view_mut());
+    sum
+}
+
+fn upper_bordered_square(rows: ArrayView2<f64>, weights: ArrayView1<f64>) -> Array2<f64> {
+    const ROWS_AT_ONCE: usize = 256;
+    const PANEL_COLUMNS: usize = 336;
+
+    let order = rows.ncols() + 1;
+    let mut square = Array2::zeros((order, order));
+    let mut space = Aligned::new(ROWS_AT_ONCE.min(rows.nrows()) * order);
+    let chunks = rows.axis_chunks_iter(Axis(0), ROWS_AT_ONCE);
+    for (rows, weights) in chunks.zip(weights.axis_chunks_iter(Axis(0), ROWS_AT_ONCE)) {
+        let rows = rows.as_standard_layout();
+        let entries = rows.as_slice().expect("standard layout");
+        let mut scaled = space.matrix(rows.nrows(), order);
+        let outputs = scaled.as_slice_mut().expect("standard layout");
+        simd::widest(
+            #[inline(always)]
+            || {
+                for (row, (out, weight)) in outputs.chunks_mut(order).zip(weights).enumerate() {
+                    let root = weight.sqrt();
+                    let values = &entries[row * (order - 1)..][..order - 1];
+                    for (out, value) in out.iter_mut().zip(values) {
+                        *out = root * value;
+                    }
+                    out[order - 1] = root;
+                }
+            },
+        );
+        let panels: Vec<_> = scaled.axis_chunks_iter(Axis(1), PANEL_COLUMNS).collect();
+        add_upper_square(square.view_mut(), &panels);
+    }
+    square
 }
 
 /// Subtracts the product `a b` from `out`.
