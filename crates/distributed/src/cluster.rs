@@ -13,7 +13,11 @@ use crate::difference::first_difference;
 use crate::engine::Engine;
 use crate::error::ClusterError;
 use crate::hosts::Hosts;
-use crate::router::Message;
+use crate::router::{Message, Transfer};
+
+/// A value is sent in pieces of this size.
+const PIECE_BYTES: usize = 1 << 17;
+const OUT_OF_STEP: &str = "is out of step; run the same program on all";
 
 /// The processes once they have joined, as [`Hosts::run`] passes them to its closure.
 ///
@@ -185,22 +189,52 @@ impl Cluster {
     }
 
     fn send(&self, recipients: Range<usize>, value: &impl Serialize) -> Result<(), ClusterError> {
-        if let Some(engine) = &self.engine {
-            let message = Message::Value(encode(value)?.into());
-            for recipient in recipients {
-                engine.send(recipient, message.clone());
+        let Some(engine) = &self.engine else {
+            return Ok(());
+        };
+        let bytes = encode(value)?;
+        let (early, last) = bytes.split_at(bytes.len() - bytes.len() % PIECE_BYTES);
+        for recipient in recipients {
+            for piece in early.chunks(PIECE_BYTES) {
+                engine.send(
+                    recipient,
+                    Message::Transfer(Transfer::Piece(ByteBuf::from(piece))),
+                );
+                if !matches!(self.next_from(engine, recipient)?, Transfer::Next) {
+                    return Err(self.hosts.blame(recipient, OUT_OF_STEP).into());
+                }
             }
+            engine.send(
+                recipient,
+                Message::Transfer(Transfer::LastPiece(ByteBuf::from(last))),
+            );
         }
         self.check()
     }
 
     fn receive<T: DeserializeOwned>(&self, from: usize) -> Result<T, ClusterError> {
         let engine = self.engine.as_ref().expect("there is another process");
-        let Some(bytes) = engine.receive(from)? else {
-            let cause = "finished early; run the same program on all";
-            return Err(self.hosts.blame(from, cause).into());
-        };
-        decode(&bytes)
+        let mut bytes = Vec::new();
+        loop {
+            match self.next_from(engine, from)? {
+                Transfer::Piece(piece) => {
+                    engine.send(from, Message::Transfer(Transfer::Next));
+                    bytes.extend_from_slice(&piece);
+                }
+                Transfer::LastPiece(piece) => {
+                    bytes.extend_from_slice(&piece);
+                    return decode(&bytes);
+                }
+                Transfer::Next => return Err(self.hosts.blame(from, OUT_OF_STEP).into()),
+            }
+        }
+    }
+
+    fn next_from(&self, engine: &Engine, from: usize) -> Result<Transfer, ClusterError> {
+        let cause = "finished early; run the same program on all";
+        Ok(engine
+            .receive(from)?
+            .ok_or_else(|| self.hosts.blame(from, cause))?)
     }
 
     /// The numbers of the other processes.

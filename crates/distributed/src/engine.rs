@@ -7,7 +7,6 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use serde_bytes::ByteBuf;
 use timely::WorkerConfig;
 use timely::communication::Hooks;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
@@ -18,7 +17,7 @@ use crate::connect::connect;
 use crate::error::{ClusterError, Fault};
 use crate::hosts::Hosts;
 use crate::link::{Connection, Link};
-use crate::router::{Envelope, Message, Router};
+use crate::router::{Envelope, Message, Router, Transfer};
 
 const WORKERS_PER_PROCESS: usize = 1;
 
@@ -28,7 +27,7 @@ pub(crate) struct Engine {
     /// Dropping this tells the router to stop.
     outbox: Option<Sender<Envelope>>,
     /// What each process has sent, in order. An inbox closes when its process is done, or any fails.
-    inboxes: Vec<Receiver<ByteBuf>>,
+    inboxes: Vec<Receiver<Transfer>>,
     /// The first fault that the router found or heard of.
     fault: Arc<OnceLock<Fault>>,
     connections: Vec<Option<Arc<Connection>>>,
@@ -106,8 +105,8 @@ impl Engine {
         }
     }
 
-    /// Waits for the next value from a process. The result is `None` if that process is done.
-    pub(crate) fn receive(&self, from: usize) -> Result<Option<ByteBuf>, Fault> {
+    /// Waits for the next step of a transfer from a process. The result is `None` if that process is done.
+    pub(crate) fn receive(&self, from: usize) -> Result<Option<Transfer>, Fault> {
         let value = self.inboxes[from].recv().ok();
         self.check()?;
         Ok(value)

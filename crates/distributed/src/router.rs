@@ -27,14 +27,26 @@ const STEPS_PER_TURN: usize = 3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Message {
-    /// An encoded value for the program.
-    Value(ByteBuf),
+    /// A step in passing a value between the programs.
+    Transfer(Transfer),
     /// The sender is still alive.
     Heartbeat,
     /// The sender has finished its work.
     Done,
     /// The sender, or a process that it knows of, has failed.
     Failed(Fault),
+}
+
+/// A value travels in pieces, and each waits until the one before it has been taken. So a process holds
+/// little of the values that it has not yet asked for, however many others send to it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Transfer {
+    /// A piece that more will follow.
+    Piece(ByteBuf),
+    /// The recipient has taken a piece, and wants the next.
+    Next,
+    /// The end of a value, or all of a small one.
+    LastPiece(ByteBuf),
 }
 
 /// A message with the numbers of its recipient and its sender.
@@ -50,7 +62,7 @@ pub(crate) struct Router {
     /// What the program wants to send.
     pub(crate) outgoing: Receiver<Envelope>,
     /// Where the values from each process go, or `None` once that process is done.
-    pub(crate) inboxes: Vec<Option<Sender<ByteBuf>>>,
+    pub(crate) inboxes: Vec<Option<Sender<Transfer>>>,
     pub(crate) connections: Vec<Option<Arc<Connection>>>,
 }
 
@@ -134,9 +146,9 @@ impl Router {
         let mut first_fault = None;
         for envelope in arrivals.try_iter() {
             match envelope.message {
-                Message::Value(value) => {
+                Message::Transfer(transfer) => {
                     if let Some(inbox) = &self.inboxes[envelope.from] {
-                        let _ = inbox.send(value);
+                        let _ = inbox.send(transfer);
                     }
                 }
                 Message::Heartbeat => {}
