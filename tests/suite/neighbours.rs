@@ -214,3 +214,23 @@ proptest! {
         assert_close(&model.predict(&at), &expected, 1e-6);
     }
 }
+
+#[test]
+fn many_correlated_columns_have_the_neighbours_that_sorting_finds() {
+    let on_a_plane = |rows, seed| uniform(rows, 2, seed).dot(&uniform(2, 40, 0));
+    let x = on_a_plane(4000, 1);
+    let queries = on_a_plane(70, 2);
+    for kernel in [
+        AnyKernel::from(Rbf::default()),
+        Laplacian::with_sigma(1.0).into(),
+    ] {
+        let index = NeighbourIndex::new(kernel.clone(), x.view()).unwrap();
+        let found = index
+            .search(queries.view(), Neighborhood::Nearest(5))
+            .unwrap();
+        for (query, neighbors) in queries.outer_iter().zip(found) {
+            let rows: Vec<_> = neighbors.iter().map(|neighbor| neighbor.index).collect();
+            assert_eq!(rows, by_sorting(&kernel, &x, query)[..5]);
+        }
+    }
+}

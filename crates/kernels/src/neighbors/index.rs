@@ -20,6 +20,12 @@ use crate::points;
 
 /// A tree prunes well if the number of points is at least this to the power of the columns.
 const POINTS_PER_DIMENSION: f64 = 3.5;
+/// Real columns are often so correlated that a tree prunes well all the same. It is tried on up to so
+/// many columns, if there are so many points.
+const MOST_COLUMNS_TO_TRY: usize = 100;
+const FEWEST_POINTS_TO_TRY: usize = 1000;
+/// A tree is faster than a scan if a search measures at most this share of its leaves.
+const MOST_SHARE_MEASURED: f64 = 0.25;
 /// The queries from which the size of a search by radius is foreseen.
 const TRIAL_QUERIES: usize = 1024;
 /// The trial queries that are searched before the budget is consulted again.
@@ -66,9 +72,12 @@ enum Method<F> {
 impl<F> Method<F> {
     fn for_metric(metric: Metric, coordinates: Array2<f64>) -> Self {
         let (count, columns) = coordinates.dim();
-        if count as f64 >= POINTS_PER_DIMENSION.powi(columns as i32) {
+        let must_prune = count as f64 >= POINTS_PER_DIMENSION.powi(columns as i32);
+        if must_prune || (columns <= MOST_COLUMNS_TO_TRY && count >= FEWEST_POINTS_TO_TRY) {
             let tree = Tree::new(coordinates.view(), metric);
-            return Self::Tree { coordinates, tree };
+            if must_prune || tree.share_measured(coordinates.view()) <= MOST_SHARE_MEASURED {
+                return Self::Tree { coordinates, tree };
+            }
         }
         match metric {
             Metric::Euclidean => {
@@ -271,8 +280,13 @@ impl<F: Real, K: Kernel<F>> NeighbourIndex<F, K> {
         let start_all = |count: usize| -> Vec<Found> { (0..count).map(&start).collect() };
         match &self.method {
             Method::Tree { coordinates, tree } => {
-                let order = is_symmetric.then_some(&tree.order[..]);
-                Ok(tree.search(&self.coordinates_of(queries, coordinates), order, &start))
+                let queries = self.coordinates_of(queries, coordinates);
+                let order = if is_symmetric {
+                    Cow::Borrowed(&tree.order)
+                } else {
+                    Cow::Owned(tree.in_order_of_leaves(queries.view()))
+                };
+                Ok(tree.search(queries.view(), &order, &start))
             }
             Method::EuclideanScan {
                 coordinates,

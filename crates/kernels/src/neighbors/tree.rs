@@ -4,7 +4,7 @@
 //! Logarithmic Expected Time*.
 
 use mercer_linalg::simd;
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use crate::kernel::Metric;
@@ -16,6 +16,11 @@ const LEAF: usize = 64;
 const MIN_PARALLEL_POINTS: usize = 1 << 13;
 /// Fewer queries than this are not worth a task of their own.
 const MIN_TASK_QUERIES: usize = 16;
+/// Leaves of this size in all stay in cache, in whatever order they are read.
+const CACHED_BYTES: usize = 1 << 20;
+/// How well a tree prunes is judged by so many searches, for so many neighbours.
+const TRIAL_QUERIES: usize = 32;
+const TRIAL_NEIGHBORS: usize = 10;
 
 /// A k-d tree that needs no pointers.
 ///
@@ -105,54 +110,78 @@ impl Tree {
         }
     }
 
-    /// Searches for each query, beginning with the candidates `start(row)`.
-    ///
-    /// If an `order` is known that keeps near queries together, they are searched in it.
+    /// The share of the leaves that a typical search measures, among the tree's own `points`.
+    pub(super) fn share_measured(&self, points: ArrayView2<f64>) -> f64 {
+        let rows = self
+            .order
+            .iter()
+            .step_by(self.order.len().div_ceil(TRIAL_QUERIES));
+        let leaves_for = |&row: &usize| {
+            let mut found = Found::new(TRIAL_NEIGHBORS, f64::INFINITY, Some(row));
+            self.search_one(row_of(&points, row), &mut found, &mut Vec::new())
+        };
+        let possible = rows.len() * self.root().end_leaf;
+        rows.map(leaves_for).sum::<usize>() as f64 / possible as f64
+    }
+
+    /// The rows of some queries, sorted by their nearest leaves. Searches in that order read the same
+    /// leaves one after another, which are then in cache.
+    pub(super) fn in_order_of_leaves(&self, queries: ArrayView2<f64>) -> Vec<usize> {
+        let leaf_of = |row: usize| {
+            let mut visit = self.root();
+            while visit.end_leaf - visit.first_leaf > 1 {
+                let (left, right) = self.children(visit, row_of(&queries, row), f64::abs);
+                let is_right = right.best_possible.is_better_than(left.best_possible);
+                visit = if is_right { right } else { left };
+            }
+            visit.first_leaf
+        };
+        let mut rows: Vec<_> = (0..queries.nrows()).collect();
+        if size_of_val(self.leaves.as_slice()) > CACHED_BYTES && rows.len() > self.root().end_leaf {
+            rows.par_sort_by_cached_key(|&row| leaf_of(row));
+        }
+        rows
+    }
+
+    /// Searches for each query in this `order`, beginning with the candidates `start(row)`.
     pub(super) fn search(
         &self,
-        queries: &Array2<f64>,
-        order: Option<&[usize]>,
+        queries: ArrayView2<f64>,
+        order: &[usize],
         start: impl Fn(usize) -> Found + Sync,
     ) -> Vec<Found> {
-        let search_one = |stack: &mut Vec<Visit>, turn: usize| {
-            let row = order.map_or(turn, |order| order[turn]);
-            let query = queries.row(row).to_slice().expect("standard layout");
-            let mut found = start(row);
-            simd::widest(
-                #[inline(always)]
-                || match self.metric {
-                    Metric::Euclidean => self.descend(
-                        query,
-                        &mut found,
-                        stack,
-                        #[inline(always)]
-                        |gap| gap * gap,
-                    ),
-                    Metric::Manhattan => self.descend(query, &mut found, stack, f64::abs),
-                },
-            );
-            (row, found)
-        };
-        let mut results: Vec<_> = (0..queries.nrows())
-            .into_par_iter()
+        let mut results: Vec<_> = order
+            .par_iter()
             .with_min_len(MIN_TASK_QUERIES)
-            .map_init(Vec::new, search_one)
+            .map_init(Vec::new, |stack, &row| {
+                let mut found = start(row);
+                self.search_one(row_of(&queries, row), &mut found, stack);
+                (row, found)
+            })
             .collect();
         results.sort_unstable_by_key(|(row, _)| *row);
         results.into_iter().map(|(_, found)| found).collect()
     }
 
-    /// Visits every node that could hold a neighbour. A length is the sum of `term` over the gaps
-    /// in each column.
-    #[inline(always)]
-    fn descend(
-        &self,
-        query: &[f64],
-        found: &mut Found,
-        stack: &mut Vec<Visit>,
-        term: impl Fn(f64) -> f64 + Copy,
-    ) {
-        stack.push(Visit {
+    /// Returns the number of leaves that it measured.
+    fn search_one(&self, query: &[f64], found: &mut Found, stack: &mut Vec<Visit>) -> usize {
+        simd::widest(
+            #[inline(always)]
+            || match self.metric {
+                Metric::Euclidean => self.descend(
+                    query,
+                    found,
+                    stack,
+                    #[inline(always)]
+                    |gap| gap * gap,
+                ),
+                Metric::Manhattan => self.descend(query, found, stack, f64::abs),
+            },
+        )
+    }
+
+    fn root(&self) -> Visit {
+        Visit {
             best_possible: Candidate {
                 length: 0.0,
                 index: 0,
@@ -160,13 +189,28 @@ impl Tree {
             node: 0,
             first_leaf: 0,
             end_leaf: self.order.len().div_ceil(LEAF),
-        });
+        }
+    }
+
+    /// Visits every node that could hold a neighbour, and counts the leaves among them. A length is the
+    /// sum of `term` over the gaps in each column.
+    #[inline(always)]
+    fn descend(
+        &self,
+        query: &[f64],
+        found: &mut Found,
+        stack: &mut Vec<Visit>,
+        term: impl Fn(f64) -> f64 + Copy,
+    ) -> usize {
+        let mut measured = 0;
+        stack.push(self.root());
         while let Some(visit) = stack.pop() {
             if visit.best_possible.is_ruled_out_by(found.limit) {
                 continue;
             }
             if visit.end_leaf - visit.first_leaf == 1 {
                 self.measure_leaf(visit.first_leaf, query, found, term);
+                measured += 1;
                 continue;
             }
 
@@ -185,6 +229,7 @@ impl Tree {
                 push(left);
             }
         }
+        measured
     }
 
     /// Offers the points of a leaf that are within the limit.
@@ -254,6 +299,10 @@ impl Tree {
         };
         (left, right)
     }
+}
+
+fn row_of<'a>(points: &'a ArrayView2<f64>, row: usize) -> &'a [f64] {
+    points.row(row).to_slice().expect("standard layout")
 }
 
 #[inline(always)]
