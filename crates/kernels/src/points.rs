@@ -1,14 +1,16 @@
 //! Checks and selections on a matrix with one point per row, shared by the estimators.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use mercer_core::CoreError;
 use mercer_core::dataset::{check_records, take, value_bits};
-use mercer_linalg::Real;
+use mercer_linalg::{Real, simd};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
 
 use crate::error::KernelError;
 use crate::kernel::Kernel;
@@ -37,9 +39,19 @@ pub fn require_some<F>(points: ArrayView2<F>) -> Result<(), CoreError> {
 pub fn mean<F: Real>(points: ArrayView2<F>) -> Array1<f64> {
     let mut mean = Array1::zeros(points.ncols());
     let share = (points.nrows() as f64).recip();
-    for point in points.rows() {
-        mean.zip_mut_with(&point, |mean, value| *mean += value.widen() * share);
-    }
+    let sums = mean.as_slice_mut().expect("it is new");
+    simd::widest(
+        #[inline(always)]
+        || {
+            for point in points.rows() {
+                let add = |(sum, value): (&mut f64, &F)| *sum += value.widen() * share;
+                match point.to_slice() {
+                    Some(values) => sums.iter_mut().zip(values).for_each(add),
+                    None => sums.iter_mut().zip(point).for_each(add),
+                }
+            }
+        },
+    );
     mean
 }
 
@@ -67,27 +79,43 @@ pub struct Distinct {
 impl Distinct {
     /// Groups the given `rows` of `points`, in order of first appearance.
     pub fn among<F: Real>(points: ArrayView2<F>, rows: impl IntoIterator<Item = usize>) -> Self {
-        let rows = rows.into_iter();
-        let mut seen = HashMap::with_capacity(rows.size_hint().0);
-        let mut firsts = Vec::new();
-        let mut groups = Vec::with_capacity(rows.size_hint().0);
-        for row in rows {
-            let new_group = firsts.len();
-            let group = *seen.entry(ByValue(points.row(row))).or_insert(new_group);
-            if group == new_group {
+        const CELLS_PER_TASK: usize = 1 << 15;
+
+        let rows: Vec<_> = rows.into_iter().collect();
+        let hasher = RandomState::default();
+        let hash_of = |&row: &usize| hasher.hash_one(ByValue(points.row(row)));
+        let rows_per_task = (CELLS_PER_TASK / points.ncols().max(1)).max(1);
+        let hashes: Vec<_> = rows
+            .par_iter()
+            .with_min_len(rows_per_task)
+            .map(hash_of)
+            .collect();
+
+        // It holds the place of each group's first row, and so stays small enough for the caches.
+        let mut seen = HashTable::<usize>::with_capacity(rows.len());
+        let mut firsts = Vec::with_capacity(rows.len());
+        let mut groups = Vec::with_capacity(rows.len());
+        for (place, (&row, &hash)) in rows.iter().zip(&hashes).enumerate() {
+            let is_same = |&other: &usize| {
+                hashes[other] == hash && points.row(rows[other]) == points.row(row)
+            };
+            let first = *seen
+                .entry(hash, is_same, |&other| hashes[other])
+                .or_insert(place)
+                .get();
+            if first == place {
+                groups.push(firsts.len());
                 firsts.push(row);
+            } else {
+                groups.push(groups[first]);
             }
-            groups.push(group);
         }
         Self { firsts, groups }
     }
 }
 
-/// A row as the key of a hash map. It must be finite.
-#[derive(PartialEq)]
+/// A finite row, whose hash is the same as that of any equal row.
 struct ByValue<'a, F>(ArrayView1<'a, F>);
-
-impl<F: Real> Eq for ByValue<'_, F> {}
 
 impl<F: Real> Hash for ByValue<'_, F> {
     fn hash<H: Hasher>(&self, state: &mut H) {

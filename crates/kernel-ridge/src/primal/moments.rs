@@ -175,7 +175,15 @@ impl<'a, F: Real> DesignRows<'a, F> {
 
 fn is_squarable(row: ArrayView1<f64>) -> bool {
     // A fold with no early exit vectorises.
-    row.fold(true, |fits, value| fits & (value.abs() < MAX_SQUARABLE))
+    let values = row.to_slice().expect("a row of features is contiguous");
+    simd::widest(
+        #[inline(always)]
+        || {
+            values
+                .iter()
+                .fold(true, |fits, value| fits & (value.abs() < MAX_SQUARABLE))
+        },
+    )
 }
 
 impl Moments {

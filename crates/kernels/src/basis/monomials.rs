@@ -3,11 +3,22 @@
 use std::ops::Range;
 
 use mercer_linalg::Real;
-use ndarray::{Array1, ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{Array1, ArrayView2, ArrayViewMut2, Axis, Zip, s};
 
 use crate::basis::fitted::{Features, FittedBasis, Form};
 use crate::error::{KernelError, require_sound};
 use crate::monomials::{HIGHEST_DEGREE, Monomials};
+
+impl<F: Real> Monomials<F> {
+    /// Whether each of these functions is the column of its own number less the origin, as under a
+    /// linear kernel.
+    fn are_columns(&self, mut functions: Range<usize>) -> bool {
+        let is_column = |number: usize| {
+            self.terms[number].weight == 1.0 && self.terms[number].powers == [(number, 1)]
+        };
+        !self.is_damped && self.scale == F::one() && functions.all(is_column)
+    }
+}
 
 impl<F: Real> FittedBasis<F> for Monomials<F> {
     fn columns(&self) -> usize {
@@ -19,6 +30,15 @@ impl<F: Real> FittedBasis<F> for Monomials<F> {
     }
 
     fn block(&self, x: ArrayView2<F>, functions: Range<usize>, mut out: ArrayViewMut2<F>) {
+        if self.are_columns(functions.clone()) {
+            let origin = self.origin.slice(s![functions.clone()]);
+            Zip::from(out)
+                .and(x.slice(s![.., functions]))
+                .and_broadcast(origin)
+                .for_each(|out, &x, &origin| *out = x - origin);
+            return;
+        }
+
         // In f64 and a column to a row, so that each factor is one pass over contiguous values.
         let scaled = (&x - &self.origin) * self.scale;
         let u = scaled.t().as_standard_layout().mapv(F::widen);

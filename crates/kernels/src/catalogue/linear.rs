@@ -3,7 +3,7 @@
 use mercer_core::CoreError;
 use mercer_core::dataset::check_width;
 use mercer_linalg::{Real, product, set_product};
-use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
+use ndarray::{Array1, ArrayView1, ArrayView2, ArrayViewMut2, CowArray, Ix2, Zip};
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::polynomial::Polynomial;
@@ -66,9 +66,15 @@ impl<F: Real> Kernel<F> for Linear {
     crate::parametric!(F);
 
     fn eval(&self, x: ArrayView1<F>, y: ArrayView1<F>) -> F {
-        let x = self.relative_to_origin(x.insert_axis(Axis(0)));
-        let y = self.relative_to_origin(y.insert_axis(Axis(0)));
-        x.row(0).dot(&y.row(0))
+        let Some(origin) = &self.origin else {
+            return x.dot(&y);
+        };
+        Zip::from(x)
+            .and(y)
+            .and(origin)
+            .fold(F::zero(), |sum, &x, &y, &origin| {
+                sum + (x - F::cast(origin)) * (y - F::cast(origin))
+            })
     }
 
     fn block(&self, x: ArrayView2<F>, y: ArrayView2<F>, out: ArrayViewMut2<F>) {
