@@ -212,3 +212,28 @@ fn too_many_groups_get_no_suggestion() {
     let blobs = DatasetBase::from(uniform(600, 2, 1) + centres);
     assert_refused(SpectralClustering::params(12).eigengap(&blobs), "than");
 }
+
+#[test]
+fn skipping_settled_rows_changes_no_step_in_any_form() {
+    fn check(kernel: impl Kernel<f64> + Clone, budget: Budget) {
+        let x = uniform(900, 3, 1);
+        let labels_after = |steps| {
+            let params = KernelKMeans::params(kernel.clone(), 7)
+                .restarts(1)
+                .memory(budget);
+            params
+                .max_iterations(steps)
+                .fit(&DatasetBase::from(x.view()))
+                .unwrap()
+                .predict(&x)
+        };
+        let mut expected = labels_after(1);
+        for _ in 1..15 {
+            expected = lloyds_step(&x, &expected, 7);
+        }
+        assert_same_partition(&labels_after(15), &expected);
+    }
+    check(Linear::new(), Budget::default());
+    check(opaque(Linear::new()), Budget::default());
+    check(opaque(Linear::new()), Budget::bytes(2_000_000));
+}

@@ -11,6 +11,7 @@
 
 #[doc(hidden)]
 pub mod budget;
+mod cost;
 mod error;
 mod options;
 mod rows;
@@ -19,6 +20,7 @@ mod subset;
 mod training;
 mod validate;
 
+pub use cost::KernelCost;
 pub use error::EstimatorError;
 pub use mercer_core::Observer;
 pub use options::Options;

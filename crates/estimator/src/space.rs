@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use mercer_kernels::{
     Budget, FeatureRows, FeatureUse, Form, GramOperator, KernelError, Real, RecomputedGram,
-    StoredGram,
+    StoredGram, points,
 };
 use ndarray::{Array1, Array2, ArrayView2};
 
 use crate::budget::rows_at_once;
+use crate::cost::KernelCost;
 
 /// The most rows whose features are held at a time to measure their lengths.
 const MOST_ROWS_AT_ONCE: usize = 1536;
@@ -26,7 +27,7 @@ pub enum FunctionSpace<'a, F: Real> {
 
 impl<'a, F: Real> FunctionSpace<'a, F> {
     /// The space of a basis on some sites. It stores their Gram matrix or their features if the
-    /// budget allows, and otherwise computes them for each product.
+    /// budget allows and that pays, and otherwise computes them for each product.
     pub fn new(
         form: Form<'a, F>,
         sites: ArrayView2<'a, F>,
@@ -40,8 +41,10 @@ impl<'a, F: Real> FunctionSpace<'a, F> {
             Form::Dual(kernel) => {
                 let gram = RecomputedGram::new(kernel, sites);
                 // A quarter of the budget is left for the solver's own vectors.
-                let needed = StoredGram::<RecomputedGram<F>, F>::bytes(sites.nrows()) / 3 * 4;
-                if budget.allow(needed).is_ok() {
+                let bytes = StoredGram::<RecomputedGram<F>, F>::bytes(sites.nrows());
+                let is_wanted = usage == FeatureUse::Products
+                    || KernelCost::of(kernel, sites.ncols()).is_worth_storing(bytes);
+                if is_wanted && budget.allow(bytes / 3 * 4).is_ok() {
                     Self::Dual(Box::new(StoredGram::<_, F>::new(gram, budget)?))
                 } else {
                     Self::Dual(Box::new(gram))
@@ -87,6 +90,37 @@ impl<'a, F: Real> FunctionSpace<'a, F> {
         match self {
             Self::Dual(_) => v.clone(),
             Self::Primal(rows) => rows.transposed_times(v),
+        }
+    }
+
+    /// The values at some of the sites of the function with this image.
+    pub fn values_at(&self, sites: &[usize], image: &Array2<f64>) -> Array2<f64> {
+        match self {
+            Self::Dual(_) => points::select(image.view(), sites),
+            Self::Primal(rows) => rows.times_at(sites, image),
+        }
+    }
+
+    /// Adds Σᵢ vᵢ k(·, xᵢ) over some of the sites to the `coefficients` of a function, and to their
+    /// `image`. `v` has a row for each of those sites.
+    pub fn add_at(
+        &self,
+        sites: &[usize],
+        v: &Array2<f64>,
+        coefficients: &mut Array2<f64>,
+        image: &mut Array2<f64>,
+    ) {
+        match self {
+            Self::Dual(gram) => {
+                for (&site, amounts) in sites.iter().zip(v.outer_iter()) {
+                    coefficients.row_mut(site).scaled_add(1.0, &amounts);
+                }
+                *image += &gram.columns_times(sites, v);
+            }
+            Self::Primal(rows) => {
+                *coefficients += &rows.transposed_times_at(sites, v);
+                image.assign(coefficients);
+            }
         }
     }
 

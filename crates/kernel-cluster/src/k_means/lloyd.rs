@@ -1,10 +1,15 @@
-//! Lloyd's iteration, for several restarts in step so that they share each pass over the kernel.
+//! Lloyd's iteration. It measures only the sites that the means may have come near enough to move, and
+//! updates the means only for the sites that did move.
 //!
-//! Lloyd, 1982, "Least squares quantization in PCM".
+//! - Lloyd, 1982, "Least squares quantization in PCM".
+//! - Hamerly, 2010, "Making k-means even faster".
 
 use mercer_estimator::{EstimatorError, FunctionSpace, Options};
 use mercer_kernels::{Budget, Real};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::Array1;
+use rayon::prelude::*;
+
+use super::sums::{Means, Move, Sums};
 
 /// Weighted sites in feature space, to be put into clusters.
 pub(super) struct Lloyd<'a, F: Real> {
@@ -23,19 +28,13 @@ pub(super) struct Run {
     pub(super) converged: bool,
 }
 
-/// The means of some clusters in feature space, with a column or an entry for each.
-pub(super) struct Means {
-    pub(super) coefficients: Array2<f64>,
-    /// The inner product of each site with each mean.
-    values: Array2<f64>,
-    pub(super) squared_norms: Array1<f64>,
-}
-
-/// The result of one iteration.
-struct Reassignment {
-    /// The objective of the labels that it started from.
-    objective: f64,
-    labels: Vec<usize>,
+/// A restart that is under way.
+struct Progress {
+    run: Run,
+    sums: Sums,
+    means: Means,
+    /// For each site, at least how much nearer its own mean is than any other.
+    leads: Vec<f64>,
 }
 
 impl<'a, F: Real> Lloyd<'a, F> {
@@ -53,23 +52,9 @@ impl<'a, F: Real> Lloyd<'a, F> {
         })
     }
 
-    /// The means of the clusters of each labelling in turn.
-    pub(super) fn means(&self, labellings: &[&[usize]]) -> Means {
-        let mut shares = Array2::zeros((self.weights.len(), labellings.len() * self.clusters));
-        for (site, mut shares) in shares.outer_iter_mut().enumerate() {
-            for (run, labels) in labellings.iter().enumerate() {
-                shares[run * self.clusters + labels[site]] = self.weights[site];
-            }
-        }
-        shares /= &shares.sum_axis(Axis(0));
-
-        let coefficients = self.space.combine(&shares);
-        let image = self.space.image(&coefficients);
-        Means {
-            squared_norms: (&coefficients * &image).sum_axis(Axis(0)),
-            values: self.space.values(&image),
-            coefficients,
-        }
+    /// The means of the clusters of a labelling.
+    pub(super) fn means(&self, labels: &[usize]) -> Means {
+        Sums::of_each(&[labels], &self.space, &self.weights, self.clusters)[0].means()
     }
 
     /// Iterates from each labelling in `starts` until it stops changing.
@@ -79,79 +64,124 @@ impl<'a, F: Real> Lloyd<'a, F> {
         max_iterations: usize,
         options: &Options,
     ) -> Result<Vec<Run>, EstimatorError> {
-        let start = |labels| Run {
-            labels,
-            objectives: Vec::new(),
-            converged: false,
-        };
-        let mut runs: Vec<_> = starts.into_iter().map(start).collect();
-        for iteration in 1..=max_iterations {
-            let unfinished: Vec<_> = runs.iter_mut().filter(|run| !run.converged).collect();
-            if unfinished.is_empty() {
-                break;
-            }
-            let labellings: Vec<_> = unfinished.iter().map(|run| run.labels.as_slice()).collect();
-            let means = self.means(&labellings);
+        let labellings: Vec<_> = starts.iter().map(Vec::as_slice).collect();
+        let all_sums = Sums::of_each(&labellings, &self.space, &self.weights, self.clusters);
+        let total_square = self.weights.dot(&self.diagonal);
 
-            for (number, run) in unfinished.into_iter().enumerate() {
-                let columns = number * self.clusters..(number + 1) * self.clusters;
-                let values = means.values.slice(s![.., columns.clone()]);
-                let next =
-                    self.reassign(&run.labels, values, means.squared_norms.slice(s![columns]));
-                run.objectives.push(next.objective);
-                run.converged = next.labels == run.labels;
+        let finish = |(labels, sums): (Vec<usize>, Sums)| {
+            let mut progress = Progress {
+                leads: vec![0.0; labels.len()],
+                run: Run {
+                    labels,
+                    objectives: Vec::new(),
+                    converged: false,
+                },
+                means: sums.means(),
+                sums,
+            };
+            for iteration in 1..=max_iterations {
+                let explained = progress.sums.weights.dot(&progress.means.squared_norms);
+                progress
+                    .run
+                    .objectives
+                    .push((total_square - explained).max(0.0));
+                let moves = self.reassign(&mut progress);
+                progress.run.converged = moves.is_empty();
+                options.report(iteration, None)?;
                 // A run ends with the labels whose objective is known.
-                if iteration < max_iterations {
-                    run.labels = next.labels;
+                if moves.is_empty() || iteration == max_iterations {
+                    break;
                 }
+                self.apply(&moves, &mut progress);
             }
-            options.report(iteration, None)?;
-        }
-        Ok(runs)
+            Ok(progress.run)
+        };
+        starts
+            .into_par_iter()
+            .zip(all_sums)
+            .with_max_len(1)
+            .map(finish)
+            .collect()
     }
 
-    /// Moves each site to the nearest mean, given those columns of [`Means`].
-    fn reassign(
-        &self,
-        labels: &[usize],
-        values: ArrayView2<f64>,
-        squared_norms: ArrayView1<f64>,
-    ) -> Reassignment {
-        let mut objective = 0.0;
-        let mut next_labels = Vec::with_capacity(labels.len());
-        let mut costs = Vec::with_capacity(labels.len());
-        for (site, values) in values.outer_iter().enumerate() {
-            let squared_distance = |cluster: usize| {
-                self.diagonal[site] - 2.0 * values[cluster] + squared_norms[cluster]
-            };
-            let mut nearest = labels[site];
-            objective += self.weights[site] * squared_distance(nearest).max(0.0);
+    /// The moves that take each site to the nearest mean. It renews the leads of the sites that it measures.
+    fn reassign(&self, progress: &mut Progress) -> Vec<Move> {
+        let Progress {
+            run, means, leads, ..
+        } = progress;
+        let doubtful: Vec<_> = (0..leads.len())
+            .filter(|&site| leads[site] <= 0.0)
+            .collect();
+        let values = self.space.values_at(&doubtful, &means.image);
+        let values = values.as_slice().expect("standard layout");
+        let squared_norms = means.squared_norms.as_slice().expect("standard layout");
+
+        let mut moves = Vec::new();
+        for (&site, values) in doubtful.iter().zip(values.chunks_exact(self.clusters)) {
+            // This is the squared distance less k(x, x).
+            let cost_of = |cluster: usize| squared_norms[cluster] - 2.0 * values[cluster];
+            let (least, second) = two_least((0..self.clusters).map(cost_of));
+            let distance_at = |cost: f64| (self.diagonal[site] + cost).max(0.0).sqrt();
 
             // A gain within rounding is none, or a row could go back and forth for ever.
             let rounding = 4.0 * F::epsilon().widen() * self.diagonal[site];
-            let mut least = squared_distance(nearest) - rounding;
-            for cluster in 0..self.clusters {
-                let distance = squared_distance(cluster);
-                if distance < least {
-                    nearest = cluster;
-                    least = distance;
-                }
+            leads[site] = distance_at(second - rounding) - distance_at(least + rounding);
+            let from = run.labels[site];
+            if least < cost_of(from) - rounding {
+                let to = (0..self.clusters).position(|cluster| cost_of(cluster) == least);
+                moves.push(Move {
+                    site,
+                    from,
+                    to: to.expect("one has the least"),
+                });
             }
-            next_labels.push(nearest);
-            costs.push(self.weights[site] * least);
         }
-        self.fill_empty_clusters(&mut next_labels, &costs);
-        Reassignment {
-            objective,
-            labels: next_labels,
+        moves
+    }
+
+    fn apply(&self, moves: &[Move], progress: &mut Progress) {
+        let Progress {
+            run,
+            sums,
+            means,
+            leads,
+        } = progress;
+        for moved in moves {
+            run.labels[moved.site] = moved.to;
+        }
+        if self.fill_empty_clusters(&mut run.labels, means) {
+            *sums =
+                Sums::of_each(&[&run.labels], &self.space, &self.weights, self.clusters).remove(0);
+            *means = sums.means();
+            leads.fill(0.0);
+            return;
+        }
+        sums.update(moves, &run.labels, &self.space, &self.weights);
+
+        let earlier = std::mem::replace(means, sums.means());
+        let shifts = means.distances_to(&earlier);
+        let (greatest, second) = two_least(shifts.iter().map(|shift| -shift));
+        let loss_of = |&shift: &f64| shift - if shift == -greatest { second } else { greatest };
+        let losses: Vec<_> = shifts.iter().map(loss_of).collect();
+        for (lead, &label) in leads.iter_mut().zip(&run.labels) {
+            *lead -= losses[label];
         }
     }
 
-    /// Gives each empty cluster the site that costs most, which can only lower the objective.
-    fn fill_empty_clusters(&self, labels: &mut [usize], costs: &[f64]) {
+    /// Gives each empty cluster the site that costs most, which can only lower the objective. Returns
+    /// whether there was any.
+    fn fill_empty_clusters(&self, labels: &mut [usize], means: &Means) -> bool {
+        if (0..self.clusters).all(|cluster| labels.contains(&cluster)) {
+            return false;
+        }
+        let values = self.space.values(&means.image);
         let mut sizes = vec![0; self.clusters];
-        for &label in labels.iter() {
+        let mut costs = Vec::with_capacity(labels.len());
+        for (site, &label) in labels.iter().enumerate() {
             sizes[label] += 1;
+            let squared_distance =
+                self.diagonal[site] - 2.0 * values[[site, label]] + means.squared_norms[label];
+            costs.push(self.weights[site] * squared_distance);
         }
         while let Some(empty) = sizes.iter().position(|&size| size == 0) {
             let costliest = (0..labels.len())
@@ -162,7 +192,20 @@ impl<'a, F: Real> Lloyd<'a, F> {
             labels[costliest] = empty;
             sizes[empty] = 1;
         }
+        true
     }
+}
+
+/// The least of some values and the next, found without branches.
+fn two_least(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    let mut least = f64::INFINITY;
+    let mut second = f64::INFINITY;
+    for value in values {
+        let greater = if value > least { value } else { least };
+        second = if greater < second { greater } else { second };
+        least = if value < least { value } else { least };
+    }
+    (least, second)
 }
 
 #[cfg(test)]

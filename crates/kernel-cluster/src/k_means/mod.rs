@@ -6,6 +6,7 @@ mod lloyd;
 mod model;
 mod params;
 mod seeding;
+mod sums;
 
 pub use model::KernelKMeans;
 pub use params::{KernelKMeansParams, KernelKMeansValidParams};

@@ -18,7 +18,7 @@ use super::params::{KernelKMeansParams, KernelKMeansValidParams};
 use super::seeding::starting_labels;
 use crate::labels::renumber;
 
-/// Restarts share each pass over the kernel, as long as they have at most this many clusters in all.
+/// Restarts share their first pass over the kernel, as long as they have at most this many clusters in all.
 const MOST_CLUSTERS_AT_ONCE: usize = 128;
 /// The matrices with a column for each cluster that a restart holds at a time.
 const WORKING_MATRICES: usize = 6;
@@ -97,7 +97,7 @@ where
         let mut best = self.best_run(&lloyd, &options).map_err(blame)?;
 
         renumber(&mut best.labels);
-        let means = lloyd.means(&[&best.labels]);
+        let means = lloyd.means(&best.labels);
         drop(lloyd);
         Ok(KernelKMeans {
             function: training.finish(means.coefficients, means.squared_norms / -2.0)?,

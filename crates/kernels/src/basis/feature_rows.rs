@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mercer_linalg::{Aligned, Budget, Real, add_product, set_product};
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::basis::fitted::Features;
@@ -154,10 +154,7 @@ impl<'a, F: Real> FeatureRows<'a, F> {
         for partial_sum in &partial_sums {
             sum += partial_sum;
         }
-        if !self.is_whitened {
-            self.features.whiten(sum.view_mut());
-        }
-        sum.t().as_standard_layout().into_owned()
+        self.as_weights(sum)
     }
 
     /// The product of Zᵀ with `v`.
@@ -167,6 +164,49 @@ impl<'a, F: Real> FeatureRows<'a, F> {
             v.ncols(),
             |rows, _| v.slice(s![rows, ..]).to_owned(),
         )
+    }
+
+    /// The product of the given rows of Z with `weights`.
+    pub fn times_at(&self, rows: &[usize], weights: &Array2<f64>) -> Array2<f64> {
+        let coefficients = self.coefficients(weights);
+        let height = self.strip_height();
+        let mut values = Array2::zeros((rows.len(), weights.ncols()));
+        let strips = values.axis_chunks_iter_mut(Axis(0), height).into_par_iter();
+        strips.zip(rows.par_chunks(height)).for_each(|(out, rows)| {
+            set_product(out, self.strip_at(rows).view(), coefficients.view());
+        });
+        values
+    }
+
+    /// The product of the transpose of the given rows of Z with `v`.
+    pub fn transposed_times_at(&self, rows: &[usize], v: &Array2<f64>) -> Array2<f64> {
+        let height = self.strip_height();
+        let mut sum = Array2::zeros((v.ncols(), self.features.size()));
+        for (rows, v) in rows.chunks(height).zip(v.axis_chunks_iter(Axis(0), height)) {
+            add_product(sum.view_mut(), 1.0, v.t(), self.strip_at(rows).view());
+        }
+        self.as_weights(sum)
+    }
+
+    /// The given rows of whatever the strips hold.
+    fn strip_at(&self, rows: &[usize]) -> Array2<f64> {
+        if let Some(stored) = &self.stored {
+            return points::select(stored.view(), rows);
+        }
+        let chosen = points::select(self.x, rows);
+        let mut strip = Array2::zeros((rows.len(), self.features.size()));
+        self.features
+            .functions(chosen.view())
+            .fill_rows(0, strip.view_mut());
+        strip
+    }
+
+    /// Turns sums of the strips' rows, with a row for each sum, into a column of weights for each.
+    fn as_weights(&self, mut sums: Array2<f64>) -> Array2<f64> {
+        if !self.is_whitened {
+            self.features.whiten(sums.view_mut());
+        }
+        sums.t().as_standard_layout().into_owned()
     }
 
     /// The number of rows that are multiplied at a time.

@@ -42,6 +42,14 @@ pub trait GramOperator<F: Real>: Sync {
         in_precision(v, |v| self.tiles().symmetric_times(v.view()))
     }
 
+    /// The product of the given columns of K with `v`, which has a row for each of them.
+    fn columns_times(&self, columns: &[usize], v: &Array2<f64>) -> Array2<f64> {
+        in_precision(v, |v| {
+            self.submatrix(Indices::All, Indices::Only(columns))
+                .times(v.view())
+        })
+    }
+
     /// The given columns of K, which are also its rows.
     fn columns(&self, columns: &[usize], budget: Budget) -> Result<Array2<f64>, LinalgError> {
         self.submatrix(Indices::All, Indices::Only(columns))
@@ -149,5 +157,9 @@ impl<F: Real, S: GramOperator<F> + ?Sized> GramOperator<F> for &S {
 
     fn times(&self, v: &Array2<f64>) -> Array2<f64> {
         (**self).times(v)
+    }
+
+    fn columns_times(&self, columns: &[usize], v: &Array2<f64>) -> Array2<f64> {
+        (**self).columns_times(columns, v)
     }
 }

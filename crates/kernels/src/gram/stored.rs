@@ -48,6 +48,10 @@ impl<F: Real, G: Real, S: GramOperator<F>> GramOperator<F> for StoredGram<S, G> 
     fn times(&self, v: &Array2<f64>) -> Array2<f64> {
         in_precision(v, |v| self.matrix.times(v.view()))
     }
+
+    fn columns_times(&self, columns: &[usize], v: &Array2<f64>) -> Array2<f64> {
+        in_precision(v, |v| self.matrix.columns_times(columns, v.view()))
+    }
 }
 
 /// The part of a whole, held Gram matrix that belongs to some of its points. The resamples of a
