@@ -267,3 +267,20 @@ fn a_smaller_budget_changes_no_bit_of_the_sums() {
         ridge.fit(&table).unwrap().coefficients()
     );
 }
+
+#[test]
+fn thousands_of_landmarks_precondition_their_own_fit() {
+    // So many landmarks span this kernel's functions nearly whole, though they are far from independent.
+    let table = weighted(wave(6000, 3, 0.3, 1));
+    let new = uniform(200, 3, 2) * 0.9;
+    let ridge = KernelRidge::params(Rbf::with_sigma(0.45)).lambda(0.5);
+    let exact = ridge.fit(&table).unwrap().predict(&new);
+
+    let ridge = ridge
+        .basis(Nystroem::new(4100))
+        .solver(Solver::ConjugateGradient);
+    let model = ridge.fit(&table).unwrap();
+    assert_eq!(model.basis().rank(), 4100);
+    assert!(model.solved().unwrap().iterations < 40);
+    assert_close(&model.predict(&new), &exact, 1e-5);
+}

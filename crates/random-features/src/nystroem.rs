@@ -11,6 +11,9 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 
 /// Pivoting chooses each landmark from among this many rows.
 const POOL_PER_LANDMARK: usize = 10;
+/// More uniform landmarks than this are all kept, unless their rank is under one in so many of them.
+const MOST_TO_THIN: usize = 4000;
+const LANDMARKS_PER_TRIAL_PIVOT: usize = 5;
 /// A kernel of unknown definiteness is tested on at least this many rows.
 const MIN_TESTED_ROWS: usize = 500;
 /// The rounding that this test allows on the diagonal, in units of ε for each row.
@@ -20,7 +23,8 @@ const SLACK_PER_ROW: f64 = 10.0;
 ///
 /// It takes any positive semidefinite kernel, never exceeds it, and is exact on the landmarks.
 /// Landmarks that the others already explain are dropped, and [`Landmarks::rank`] says how many
-/// are left.
+/// are left. Finding them is dear, so of over 4,000 uniform landmarks either most are dropped or
+/// none, unless a [`cutoff`](Self::cutoff) is set.
 ///
 /// Source: Williams and Seeger (2001), *Using the Nyström Method to Speed Up Kernel Machines*.
 #[derive(Debug, Clone, PartialEq)]
@@ -113,12 +117,13 @@ impl Nystroem {
         &self,
         kernel: &impl Kernel<F>,
         pool: ArrayView2<F>,
+        most: usize,
         budget: Budget,
     ) -> Result<Vec<usize>, KernelError> {
         let cutoff = self.cutoff.unwrap_or(0.0).max(LowRank::<F>::rounding());
         let gram = RecomputedGram::new(kernel, pool.view());
         let mut factor = gram
-            .low_rank(None, self.count(), budget)?
+            .low_rank(None, most, budget)?
             .cutoff(cutoff)
             .seed(self.seed);
         while factor.grow()? {}
@@ -167,7 +172,18 @@ impl<F: Real, K: Kernel<F> + Clone> Basis<F, K> for Nystroem {
             }
         }
 
-        let pivots = self.pivots(kernel, pool.view(), budget)?;
+        let may_keep_all = matches!(self.choice, Choice::Uniform(_))
+            && self.cutoff.is_none()
+            && pool.nrows() > MOST_TO_THIN;
+        let most = if may_keep_all {
+            pool.nrows() / LANDMARKS_PER_TRIAL_PIVOT
+        } else {
+            count
+        };
+        let pivots = self.pivots(kernel, pool.view(), most, budget)?;
+        if may_keep_all && pivots.len() == most {
+            return Landmarks::at_sample(kernel, pool, budget);
+        }
         Landmarks::at_pivots(kernel, pool.view(), &pivots, budget)
     }
 }

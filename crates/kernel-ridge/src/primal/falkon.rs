@@ -1,14 +1,16 @@
 //! Conjugate gradients on the normal equations of features.
 //!
 //! An iteration is one pass over the rows at O(D) a row, where forming the equations takes O(D²).
-//! The preconditioner is a cheaper form of the equations: that of a subsample, or one summed in `f32`.
+//! The preconditioner is a cheaper form of the equations: that of a subsample, one summed in `f32`,
+//! or that of the landmarks alone, whose features are known from their own factor.
 //! See Rudi, Carratino and Rosasco (2017), "FALKON: an optimal large scale kernel method".
 
 use std::ops::Range;
 
 use mercer_estimator::EstimatorError;
-use mercer_kernels::{FeatureRows, Features, Real, points};
-use mercer_linalg::{Cholesky, ConjugateGradient};
+use mercer_estimator::budget::remaining;
+use mercer_kernels::{Budget, FeatureRows, FeatureUse, Features, Real, points};
+use mercer_linalg::{Cholesky, ConjugateGradient, Symmetric};
 use ndarray::{Array2, Axis, concatenate, s};
 
 use super::moments::{DesignRows, Moments, Whitening};
@@ -32,6 +34,8 @@ const WHITENING_COST: f64 = 2.5;
 const FEATURE_VALUE_COST: usize = 80;
 /// Summing in `f32` pays only where summing costs more than this many iterations.
 const MIN_PASSES_FOR_F32: f64 = 10.0;
+/// The usual passes with the landmarks as the preconditioner, if they are nearly all the rows.
+const PASSES_ON_ALL_LANDMARKS: f64 = 25.0;
 /// The rows from which the size of the features is estimated.
 const ROWS_FOR_TRACE: usize = 64;
 /// The traces whose sums stay within the range of `f32`.
@@ -39,17 +43,31 @@ const SAFE_IN_F32: Range<f64> = 1e-20..1e20;
 
 /// The equations that precondition the iteration.
 pub(super) struct Preconditioner {
-    /// The number of rows that are summed.
-    rows: usize,
+    rows: Rows,
     is_in_f32: bool,
     /// The iterations after which it is better to give up.
     max_iterations: usize,
 }
 
+/// The rows whose equations stand for all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rows {
+    Subsample(usize),
+    Landmarks,
+}
+
+/// Applies the inverse of a preconditioner.
+type Inverse = Box<dyn Fn(&Array2<f64>) -> Array2<f64> + Sync>;
+
 impl Preconditioner {
     pub(super) fn subsample<F: Real>(system: &System<F>, features: &Features<F>) -> Self {
         Self {
-            rows: (MIN_ROWS_PER_FEATURE * features.size()).clamp(1, system.order()),
+            rows: match features.of_sample() {
+                Some(_) => Rows::Landmarks,
+                None => Rows::Subsample(
+                    (MIN_ROWS_PER_FEATURE * features.size()).clamp(1, system.order()),
+                ),
+            },
             is_in_f32: false,
             max_iterations: MAX_ITERATIONS,
         }
@@ -57,7 +75,7 @@ impl Preconditioner {
 
     pub(super) fn all_rows_in_f32<F: Real>(system: &System<F>) -> Self {
         Self {
-            rows: system.order(),
+            rows: Rows::Subsample(system.order()),
             is_in_f32: true,
             max_iterations: MAX_ITERATIONS,
         }
@@ -79,7 +97,9 @@ impl Preconditioner {
         };
         let columns = system.points.view().ncols();
         let pass_cost = (2 * columns + 4 * system.target_count() + FEATURE_VALUE_COST) as f64;
+        // Whitening would magnify the error of sums in `f32`.
         let is_in_f32 = summing_cost > MIN_PASSES_FOR_F32 * pass_cost
+            && features.condition() == 1.0
             && f32_resolves_lambda(system, features, settings);
 
         let relative_cost = |rows: usize| {
@@ -97,10 +117,29 @@ impl Preconditioner {
             .chain([order])
             .min_by(|&first, &second| relative_cost(first).total_cmp(&relative_cost(second)))?;
 
+        let max_iterations = MAX_ITERATIONS.min((summing_cost / pass_cost) as usize);
+
+        // The landmarks stand for the rows the worse, the fewer of them they are.
+        let passes_on_landmarks = PASSES_ON_ALL_LANDMARKS * (order as f64 / size as f64).cbrt();
+        let cost_on_landmarks = passes_on_landmarks * pass_cost / summing_cost;
+        let can_sum = settings.affords(Moments::bytes(size));
+        if features.of_sample().is_some()
+            && (!can_sum || cost_on_landmarks < relative_cost(rows).min(MAX_RELATIVE_COST))
+        {
+            return Some(Self {
+                rows: Rows::Landmarks,
+                is_in_f32: f32_resolves_lambda(system, features, settings),
+                max_iterations: if can_sum {
+                    max_iterations
+                } else {
+                    MAX_ITERATIONS
+                },
+            });
+        }
         (relative_cost(rows) < MAX_RELATIVE_COST).then_some(Self {
-            rows,
+            rows: Rows::Subsample(rows),
             is_in_f32,
-            max_iterations: MAX_ITERATIONS.min((summing_cost / pass_cost) as usize),
+            max_iterations,
         })
     }
 
@@ -109,8 +148,18 @@ impl Preconditioner {
         system: &System<F>,
         features: &Features<F>,
         settings: &Settings,
-    ) -> Result<Cholesky<f64>, EstimatorError> {
-        let mut equations = points::sample(system.order(), self.rows, 0);
+    ) -> Result<Inverse, EstimatorError> {
+        let rows = match (self.rows, features.of_sample()) {
+            (Rows::Subsample(rows), _) => rows,
+            (Rows::Landmarks, Some(factor)) if self.is_in_f32 => {
+                return of_landmarks::<F, f32>(system, factor, settings);
+            }
+            (Rows::Landmarks, Some(factor)) => {
+                return of_landmarks::<F, f64>(system, factor, settings);
+            }
+            (Rows::Landmarks, None) => unreachable!("it is chosen only for a sample"),
+        };
+        let mut equations = points::sample(system.order(), rows, 0);
         equations.sort_unstable();
         let subsample = system.restricted(&equations);
 
@@ -121,16 +170,35 @@ impl Preconditioner {
             NormalSystem::of(&subsample, features, settings)?
         };
         let share = subsample.weights.sum() / system.weights.sum();
-        Ok(normal.factorise(settings.lambda * share, settings.budget())?)
+        let factor = normal.factorise(settings.lambda * share, settings.budget())?;
+        Ok(Box::new(move |residuals| factor.solve(residuals.clone())))
     }
 
     fn solver<F: Real>(&self, system: &System<F>) -> Solver {
-        if self.is_in_f32 && self.rows == system.order() {
+        if self.is_in_f32 && self.rows == Rows::Subsample(system.order()) {
             Solver::MixedPrecision
         } else {
             Solver::ConjugateGradient
         }
     }
+}
+
+/// The inverse of UUᵀ, scaled up to the weight of all the rows, plus λ. The columns of U are the landmarks'
+/// own features.
+fn of_landmarks<F: Real, G: Real>(
+    system: &System<F>,
+    factor: &Cholesky<f64>,
+    settings: &Settings,
+) -> Result<Inverse, EstimatorError> {
+    let held = Symmetric::<f64>::bytes(factor.order());
+    let budget = remaining(settings.budget(), held)?;
+    let weight_each = system.weights.sum() / factor.order() as f64;
+    let mut matrix = factor.outer_product::<G>(budget)?;
+    matrix.add_diagonal(|_| G::cast(settings.lambda / weight_each));
+    let factor = matrix.cholesky(&|done, total| settings.report(done, total))?;
+    Ok(Box::new(move |residuals| {
+        factor.solve(residuals.mapv(G::cast)).mapv(G::widen)
+    }))
 }
 
 /// Whether λ stands well above the error of sums in `f32`.
@@ -139,10 +207,6 @@ fn f32_resolves_lambda<F: Real>(
     features: &Features<F>,
     settings: &Settings,
 ) -> bool {
-    // Whitening would magnify that error.
-    if features.condition() != 1.0 {
-        return false;
-    }
     let stride = system.order().div_ceil(ROWS_FOR_TRACE);
     let some_points = system.points.view().slice_move(s![..;stride, ..]);
     let Ok(values) = features.to_dense::<f64>(some_points, settings.budget()) else {
@@ -159,8 +223,17 @@ pub(super) fn solve<F: Real>(
     settings: &Settings,
     preconditioner: &Preconditioner,
 ) -> Result<Solution, EstimatorError> {
-    let factor = preconditioner.factorise(system, features, settings)?;
-    let rows = FeatureRows::streamed(*features, system.points.view());
+    let inverse = preconditioner.factorise(system, features, settings)?;
+    let rows = match preconditioner.rows {
+        Rows::Subsample(_) => FeatureRows::streamed(*features, system.points.view()),
+        // These take so many passes that it pays to store the features, beside the two factors.
+        Rows::Landmarks => {
+            let factors = 2 * Symmetric::<f64>::bytes(features.size());
+            let spare = Budget::bytes(settings.budget().limit().saturating_sub(factors));
+            FeatureRows::stored(*features, system.points.view(), FeatureUse::Products, spare)
+                .map_err(|error| system.blame(error))?
+        }
+    };
     let weights = column(&system.weights);
     let targets = system.target_count();
 
@@ -179,7 +252,7 @@ pub(super) fn solve<F: Real>(
     };
     let iteration = ConjugateGradient {
         operator: &operator,
-        preconditioner: &|residuals| factor.solve(residuals.clone()),
+        preconditioner: &*inverse,
         tolerance: tolerance::<f64>(),
         max_iterations: preconditioner.max_iterations,
     };

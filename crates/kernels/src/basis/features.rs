@@ -1,11 +1,11 @@
 //! Computing the features of a basis.
 
-use mercer_linalg::{Budget, Real, Tiled};
+use mercer_linalg::{Budget, Cholesky, Real, Tiled};
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use crate::basis::fitted::{Features, FittedBasis};
-use crate::basis::whitening::Whitening;
+use crate::basis::whitening::{Selection, Whitening};
 use crate::error::KernelError;
 use crate::gram::matrices::finite;
 
@@ -44,6 +44,14 @@ impl<'a, F: Real> Features<'a, F> {
     #[doc(hidden)]
     pub fn condition(&self) -> f64 {
         self.whitening.map_or(1.0, |whitening| whitening.condition)
+    }
+
+    /// If the landmarks are a uniform sample of the training rows, the matrix U whose columns are their
+    /// own features.
+    #[doc(hidden)]
+    pub fn of_sample(&self) -> Option<&'a Cholesky<f64>> {
+        let whitening = self.whitening?;
+        (whitening.selection == Selection::Sample).then_some(&whitening.factor)
     }
 
     /// The basis functions at `x`, before whitening, not yet computed and not checked.

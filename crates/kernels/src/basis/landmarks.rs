@@ -5,25 +5,27 @@ use std::sync::{Arc, OnceLock};
 
 use mercer_core::CoreError;
 use mercer_linalg::{Budget, Real};
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use serde::{Deserialize, Serialize};
 
 use crate::basis::exact::Expansion;
 use crate::basis::fitted::{Features, FittedBasis, Form};
-use crate::basis::whitening::{Whitening, whitening_of};
+use crate::basis::whitening::{Selection, Whitening, whitening_of, whitening_of_sample};
 use crate::error::KernelError;
 use crate::gram::operator::GramOperator;
 use crate::gram::recomputed::RecomputedGram;
 use crate::kernel::Kernel;
 use crate::points;
 
-/// The functions k(·, zⱼ) around linearly independent landmarks: the Nyström approximation.
+/// The functions k(·, zⱼ) around some landmarks: the Nyström approximation.
 ///
 /// A model on it predicts with one kernel value per landmark. The factor that whitens the functions
 /// is not saved, but computed when first needed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Landmarks<F, K> {
     functions: Expansion<F, K>,
+    #[serde(default)]
+    selection: Selection,
     #[serde(skip)]
     whitening: OnceLock<Arc<Whitening>>,
 }
@@ -38,10 +40,26 @@ impl<F: Real, K: Kernel<F> + Clone> Landmarks<F, K> {
         pivots: &[usize],
         budget: Budget,
     ) -> Result<Self, KernelError> {
-        let functions = Expansion::new(kernel.clone(), points::select(x, pivots));
-        let whitening = Arc::new(whitening(&functions, budget)?);
+        Self::new(kernel, points::select(x, pivots), Selection::Pivots, budget)
+    }
+
+    /// Takes as the landmarks all of a uniform `sample` of the training rows, whatever its rank.
+    #[doc(hidden)]
+    pub fn at_sample(kernel: &K, sample: Array2<F>, budget: Budget) -> Result<Self, KernelError> {
+        Self::new(kernel, sample, Selection::Sample, budget)
+    }
+
+    fn new(
+        kernel: &K,
+        landmarks: Array2<F>,
+        selection: Selection,
+        budget: Budget,
+    ) -> Result<Self, KernelError> {
+        let functions = Expansion::new(kernel.clone(), landmarks);
+        let whitening = Arc::new(whitening(&functions, selection, budget)?);
         Ok(Self {
             functions,
+            selection,
             whitening: whitening.into(),
         })
     }
@@ -56,12 +74,16 @@ impl<F: Real, K: Kernel<F>> Landmarks<F, K> {
 
         // Only loaded landmarks come here. They were factorised once, so failing now shows damage.
         self.functions.check()?;
-        let fresh = whitening(&self.functions, Budget::default()).map_err(|error| match error {
-            KernelError::NotPsd | KernelError::Core(CoreError::Overflow { .. }) => {
-                CoreError::Damaged("its landmarks have no positive definite Gram matrix").into()
-            }
-            other => other,
-        })?;
+        let fresh =
+            whitening(&self.functions, self.selection, Budget::default()).map_err(|error| {
+                match error {
+                    KernelError::NotPsd | KernelError::Core(CoreError::Overflow { .. }) => {
+                        CoreError::Damaged("its landmarks have no positive definite Gram matrix")
+                            .into()
+                    }
+                    other => other,
+                }
+            })?;
         // Not computed inside `get_or_init`: the work is parallel, and a stolen task could come
         // back here.
         let whitening = self.whitening.get_or_init(|| Arc::new(fresh));
@@ -111,8 +133,13 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Landmarks<F, K> {
 
 fn whitening<F: Real, K: Kernel<F>>(
     functions: &Expansion<F, K>,
+    selection: Selection,
     budget: Budget,
 ) -> Result<Whitening, KernelError> {
     let gram = RecomputedGram::new(functions.kernel(), functions.centres());
-    whitening_of(&gram.tiles().cast(), gram.diagonal(), budget)
+    let entries = gram.tiles().cast();
+    match selection {
+        Selection::Pivots => whitening_of(&entries, gram.diagonal(), budget),
+        Selection::Sample => whitening_of_sample(&entries, gram.diagonal(), budget),
+    }
 }

@@ -3,6 +3,7 @@
 use mercer_linalg::{Budget, Cholesky, Real, Tiled, largest_eigenvalue, unwatched};
 use ndarray::parallel::prelude::*;
 use ndarray::{Array1, ArrayViewMut2, Axis};
+use serde::{Deserialize, Serialize};
 
 use crate::error::KernelError;
 
@@ -10,13 +11,26 @@ use crate::error::KernelError;
 const STRIP: usize = 192;
 /// The shares of its diagonal, in units of ε, that are added to a Gram matrix until it factorises.
 const JITTERS: [f64; 5] = [0.0, 10.0, 1e2, 1e3, 1e4];
+/// The same shares for landmarks that may depend on each other, in units of the matrix's own rounding.
+const SAMPLE_JITTERS: [f64; 3] = [1.0, 10.0, 1e2];
+
+/// How some landmarks were chosen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Selection {
+    /// They are pivots, and so linearly independent.
+    #[default]
+    Pivots,
+    /// They are all of a uniform sample of the training rows.
+    Sample,
+}
 
 /// The Cholesky factor U of the Gram matrix UᵀU of some landmarks.
 #[derive(Debug)]
 pub(crate) struct Whitening {
     pub(crate) factor: Cholesky<f64>,
-    /// The condition number of UᵀU.
+    /// The condition number of UᵀU or, for a sample, a bound on it.
     pub(crate) condition: f64,
+    pub(crate) selection: Selection,
 }
 
 impl Whitening {
@@ -44,7 +58,36 @@ pub(crate) fn whitening_of<F: Real>(
             let largest_of_inverse =
                 largest_eigenvalue(diagonal.len(), &|v| factor.solve(v.clone()));
             let condition = largest * largest_of_inverse;
-            return Ok(Whitening { factor, condition });
+            return Ok(Whitening {
+                factor,
+                condition,
+                selection: Selection::Pivots,
+            });
+        }
+    }
+    Err(KernelError::NotPsd)
+}
+
+/// Factorises the Gram matrix of a large sample, which has this diagonal and may be singular.
+pub(crate) fn whitening_of_sample<F: Real>(
+    gram: &Tiled<f64>,
+    diagonal: Array1<F>,
+    budget: Budget,
+) -> Result<Whitening, KernelError> {
+    // The first is the rounding of the entries, and the second that of the factorisation.
+    let rounding = (1e3 * F::epsilon().widen()).max(1e5 * f64::EPSILON);
+    let diagonal = diagonal.mapv(|entry| entry.widen().max(f64::MIN_POSITIVE / f64::EPSILON));
+    for multiple in SAMPLE_JITTERS {
+        let jitter = multiple * rounding;
+        let mut matrix = gram.to_symmetric(budget)?;
+        matrix.add_diagonal(|i| jitter * diagonal[i]);
+        if let Ok(factor) = matrix.cholesky(&unwatched) {
+            let condition = diagonal.len() as f64 / jitter;
+            return Ok(Whitening {
+                factor,
+                condition,
+                selection: Selection::Sample,
+            });
         }
     }
     Err(KernelError::NotPsd)
