@@ -2,6 +2,7 @@
 
 use mercer_kernels::Real;
 use ndarray::{Array1, Array2};
+use rayon::prelude::*;
 
 use crate::arrays::column;
 use crate::system::System;
@@ -52,7 +53,7 @@ impl SpectralSums {
         let null_shares = self.complements.column(lambdas.len());
         let is_in_null_space = null_shares.mapv(|share| share > null_tolerance);
         lambdas
-            .iter()
+            .par_iter()
             .enumerate()
             .map(|(column, &lambda)| self.influence(column, lambda, &is_in_null_space))
             .collect()

@@ -6,6 +6,7 @@ use linfa::dataset::{AsTargets, DatasetBase};
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{Basis, FittedBasis, Form, GramOperator, Kernel, Linear, Real};
 use ndarray::{Array1, ArrayBase, Data, Ix2};
+use rayon::prelude::*;
 
 use crate::accuracy::nonlinear_degrees;
 use crate::arrays::largest_magnitude;
@@ -218,7 +219,7 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
                 let path = RegularisationPath::new(system, features, fallback, settings)?;
                 let influences = path.influences(&choose_lambdas(path.matrix_size()))?;
                 Ok(influences
-                    .iter()
+                    .par_iter()
                     .map(|influence| Some(self.error(influence)))
                     .collect())
             }

@@ -2,7 +2,7 @@
 
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{Features, Real};
-use mercer_linalg::product;
+use mercer_linalg::{keep_freed_memory, product};
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 
 use super::direct::RankRevealing;
@@ -84,6 +84,7 @@ impl<'a, F: Real> RegularisationPath<'a, F> {
 
     /// What leave-one-out needs at each λ.
     pub(crate) fn influences(&self, lambdas: &[f64]) -> Result<Vec<Influence>, EstimatorError> {
+        keep_freed_memory();
         let budget = self.settings.budget();
         // Each site has its sums and then its influences, for each λ and each target.
         let values_per_site = 2 * (lambdas.len() + 1) * (self.system.target_count() + 2);
