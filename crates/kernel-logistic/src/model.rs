@@ -14,7 +14,7 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::loss::log_probabilities;
+use crate::loss::Softmax;
 use crate::newton::Newton;
 use crate::params::{KernelLogisticParams, KernelLogisticValidParams};
 
@@ -44,8 +44,8 @@ impl<F: Real, K, L: Label, B: Basis<F, K>> KernelLogistic<F, K, L, B> {
         records: &ArrayBase<impl Data<Elem = F>, Ix2>,
     ) -> Result<Array2<F>, EstimatorError> {
         let margins = self.margins(records.view())?.mapv(F::widen);
-        let logs = log_probabilities(margins.view(), self.classes.labels().len());
-        let probabilities = logs.mapv(|log| F::cast(log.exp()));
+        let softmax = Softmax::of(margins.view(), self.classes.labels().len());
+        let probabilities = softmax.probabilities().mapv(F::cast);
         check_outputs(probabilities.view())?;
         Ok(probabilities)
     }

@@ -4,16 +4,17 @@
 //! Nocedal and Wright, 2006, "Numerical Optimization", second edition, section 7.1.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+
 use std::sync::Mutex;
 
 use mercer_estimator::budget::matrix_bytes;
 use mercer_estimator::{EstimatorError, FunctionSpace, Intercept, Options};
 use mercer_kernels::{KernelError, Real};
-use ndarray::{Array1, Array2, Axis, s};
+use mercer_linalg::keep_freed_memory;
+use ndarray::{Array1, Array2, Axis};
 
 use crate::coarse::Coarse;
-use crate::loss::{Derivatives, loss};
+use crate::loss::{Derivatives, Softmax};
 use crate::preconditioner::Preconditioner;
 use crate::vector::Vector;
 
@@ -46,6 +47,7 @@ struct State {
     fit: Vector,
     /// The margins at each site.
     margins: Array2<f64>,
+    softmax: Softmax,
     objective: f64,
 }
 
@@ -55,24 +57,25 @@ impl<F: Real> Newton<'_, F> {
         let budget = options.budget;
         let length = self.space.sites().max(self.space.dimension());
         budget.allow(matrix_bytes::<f64>(length, WORKING_MATRICES * self.margins))?;
+        keep_freed_memory();
         let coarse = Coarse::new(&self.space, self.margins, budget)?;
 
         let margins = Array2::zeros((self.space.sites(), self.margins));
+        let softmax = Softmax::of(margins.view(), self.counts.ncols());
         let mut state = State {
             fit: self.zero(),
-            objective: loss(margins.view(), &self.counts),
+            objective: softmax.loss(&self.counts),
+            softmax,
             margins,
         };
         let mut steps = 0;
         loop {
             steps += 1;
-            let derivatives = Derivatives::at(state.margins.view(), &self.counts);
+            let derivatives = Derivatives::at(&state.softmax, &self.counts);
             let curvature = &derivatives.curvature;
             let preconditioner =
                 Preconditioner::new(&coarse, curvature, self.lambda, self.intercept, budget)?;
-            let gradient = self.chain_rule(&state.fit, |sites, _| {
-                derivatives.gradient.slice(s![sites, ..]).to_owned()
-            });
+            let gradient = self.gradient(&state.fit, &derivatives);
             let change =
                 self.newton_step(&gradient, &derivatives, &preconditioner, state.objective);
 
@@ -109,15 +112,16 @@ impl<F: Real> Newton<'_, F> {
         let mut residual = self.zero();
         residual.scaled_add(-1.0, gradient);
         let mut direction = preconditioner.apply(&residual);
+        if preconditioner.is_exact {
+            return direction;
+        }
         let mut energy = residual.dot(&direction);
 
         let forcing = (energy / objective).clamp(1e-4, 0.1);
         // The last step need not be solved past the tolerance.
         let goal = (energy * forcing).max(0.1 * self.tolerance * objective);
         for _ in 0..MOST_ITERATIONS {
-            let curved = self.chain_rule(&direction, |sites, margins| {
-                derivatives.hessian_times(sites, margins)
-            });
+            let curved = self.hessian_times(&direction, derivatives);
             let length = energy / direction.dot(&curved);
             if !(energy > 0.0 && length > 0.0 && length.is_finite()) {
                 break;
@@ -157,10 +161,12 @@ impl<F: Real> Newton<'_, F> {
             let length = 0.5_f64.powi(halvings);
             let margins = &state.margins + &margin_changes * length;
             let new_norm = squared_norm + length * (2.0 * cross_term + length * squared_change);
-            let objective = loss(margins.view(), &self.counts) + self.lambda / 2.0 * new_norm;
+            let softmax = Softmax::of(margins.view(), self.counts.ncols());
+            let objective = softmax.loss(&self.counts) + self.lambda / 2.0 * new_norm;
             if objective <= state.objective * (1.0 + ROUNDING) + SUFFICIENT_GAIN * length * slope {
                 state.fit.scaled_add(length, change);
                 state.margins = margins;
+                state.softmax = softmax;
                 state.objective = objective;
                 return Ok(true);
             }
@@ -168,34 +174,40 @@ impl<F: Real> Newton<'_, F> {
         Ok(false)
     }
 
-    /// Turns derivatives in the margins into derivatives in the functions and the intercepts, and
-    /// adds those of the penalty at `vector`.
-    ///
-    /// `in_margins` is given a range of sites and the margins of `vector` there, and returns the
-    /// derivatives at those sites. It makes the result a gradient, or a product with the Hessian.
-    fn chain_rule(
-        &self,
-        vector: &Vector,
-        in_margins: impl Fn(Range<usize>, Array2<f64>) -> Array2<f64> + Sync,
-    ) -> Vector {
+    fn gradient(&self, fit: &Vector, derivatives: &Derivatives) -> Vector {
+        let in_margins = &derivatives.gradient;
+        self.with_penalty(fit, self.space.combine(in_margins), column_sums(in_margins))
+    }
+
+    fn hessian_times(&self, change: &Vector, derivatives: &Derivatives) -> Vector {
         // Each range's sum is kept under its first site, so that threads cannot change the rounding.
         let sums = Mutex::new(BTreeMap::new());
-        let mut coefficients = self.space.combine_mapped(&vector.image, |sites, values| {
+        let coefficients = self.space.combine_mapped(&change.image, |sites, values| {
             let first_site = sites.start;
-            let derivatives = in_margins(sites, values + &vector.intercept);
-            let sum = derivatives.sum_axis(Axis(0));
+            let curved = derivatives.hessian_times(sites, values + &change.intercept);
+            let sum = column_sums(&curved);
             sums.lock()
                 .expect("no thread panicked")
                 .insert(first_site, sum);
-            derivatives
+            curved
         });
-        coefficients.scaled_add(self.lambda, &vector.coefficients);
-
         let mut intercept = Array1::zeros(self.margins);
-        if self.intercept == Intercept::Free {
-            for sum in sums.into_inner().expect("no thread panicked").values() {
-                intercept += sum;
-            }
+        for sum in sums.into_inner().expect("no thread panicked").values() {
+            intercept += sum;
+        }
+        self.with_penalty(change, coefficients, intercept)
+    }
+
+    /// The loss's derivatives in the functions and in the intercepts, plus those of the penalty at `vector`.
+    fn with_penalty(
+        &self,
+        vector: &Vector,
+        mut coefficients: Array2<f64>,
+        mut intercept: Array1<f64>,
+    ) -> Vector {
+        coefficients.scaled_add(self.lambda, &vector.coefficients);
+        if self.intercept == Intercept::None {
+            intercept.fill(0.0);
         }
         Vector {
             image: self.space.image(&coefficients),
@@ -203,4 +215,9 @@ impl<F: Real> Newton<'_, F> {
             intercept,
         }
     }
+}
+
+/// ndarray's `sum_axis` is slow on a matrix of one column.
+fn column_sums(matrix: &Array2<f64>) -> Array1<f64> {
+    matrix.map_axis(Axis(0), |column| column.sum())
 }

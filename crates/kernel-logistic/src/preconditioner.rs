@@ -3,17 +3,16 @@
 
 use mercer_estimator::Intercept;
 use mercer_kernels::{Budget, LinalgError};
-use mercer_linalg::{Cholesky, Tiled, add_upper_square, mirror_upper, product, unwatched};
+use mercer_linalg::{Cholesky, Tiled, bordered_square, product, unwatched};
 use ndarray::{Array2, ArrayView1, Axis, concatenate, s};
 
 use crate::coarse::Coarse;
 use crate::vector::Vector;
 
-/// The Hessian is summed over this many sites at a time, in panels of `PANEL` columns.
-const SITES_AT_ONCE: usize = 512;
-const PANEL: usize = 96;
 /// This share of the Hessian's diagonal is added to it, so that rounding leaves it positive definite.
 const NUDGE: f64 = 1e-11;
+/// A nudge of less than this share of λ changes no step that matters.
+const NEGLIGIBLE: f64 = 1e-2;
 /// Stands in for the intercept's penalty, since its curvature can be 0.
 const LEAST_CURVATURE: f64 = 1e-100;
 
@@ -22,6 +21,8 @@ pub(crate) struct Preconditioner<'a> {
     lambda: f64,
     /// The factor of each margin's Hessian on the coarse functions and, last, the intercept.
     factors: Vec<Cholesky<f64>>,
+    /// Whether it is the inverse of the whole Hessian, so that nothing is left to iterate on.
+    pub(crate) is_exact: bool,
 }
 
 impl<'a> Preconditioner<'a> {
@@ -34,9 +35,11 @@ impl<'a> Preconditioner<'a> {
         budget: Budget,
     ) -> Result<Self, LinalgError> {
         let rank = coarse.rank();
+        let mut is_exact = curvature.ncols() == 1 && rank >= coarse.coefficients.nrows();
         let mut factors = Vec::new();
         for curvature in curvature.columns() {
             let hessian = coarse_hessian(coarse, curvature, intercept);
+            is_exact &= NUDGE * hessian.diag().sum() < NEGLIGIBLE * lambda;
             let tiles = Tiled::new(rank + 1, rank + 1, |rows, columns, mut out| {
                 out.assign(&hessian.slice(s![rows, columns]));
             });
@@ -51,6 +54,7 @@ impl<'a> Preconditioner<'a> {
             coarse,
             lambda,
             factors,
+            is_exact,
         })
     }
 
@@ -95,21 +99,10 @@ fn coarse_hessian(
     curvature: ArrayView1<f64>,
     intercept: Intercept,
 ) -> Array2<f64> {
-    let rank = coarse.rank();
-    let constant = match intercept {
-        Intercept::Free => 1.0,
-        Intercept::None => 0.0,
-    };
-    let mut hessian = Array2::zeros((rank + 1, rank + 1));
-    let value_chunks = coarse.values.axis_chunks_iter(Axis(0), SITES_AT_ONCE);
-    let curvature_chunks = curvature.axis_chunks_iter(Axis(0), SITES_AT_ONCE);
-    for (values, curvature) in value_chunks.zip(curvature_chunks) {
-        let mut rows = Array2::from_elem((values.nrows(), rank + 1), constant);
-        rows.slice_mut(s![.., ..rank]).assign(&values);
-        rows *= &curvature.sqrt().insert_axis(Axis(1));
-        let panels: Vec<_> = rows.axis_chunks_iter(Axis(1), PANEL).collect();
-        add_upper_square(hessian.view_mut(), &panels);
+    let mut hessian = bordered_square(coarse.values.view(), curvature);
+    if intercept == Intercept::None {
+        hessian.row_mut(coarse.rank()).fill(0.0);
+        hessian.column_mut(coarse.rank()).fill(0.0);
     }
-    mirror_upper(hessian.view_mut());
     hessian
 }
