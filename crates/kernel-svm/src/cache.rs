@@ -1,47 +1,19 @@
-//! The cache of kernel rows. Each row is kept in parts, one for each segment of the cases, so that
-//! all the problems of a class share that class's parts.
+//! The cache of kernel rows over one range of cases.
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use lru::LruCache;
 use mercer_kernels::{Budget, GramOperator, Indices, KernelError, Real};
-use mercer_linalg::{Aligned, simd};
+use mercer_linalg::Aligned;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::dual::Dual;
+use crate::kernel_rows::{TILE_SIDE, Term, add_multiples};
 
-/// The most rows and columns of the Gram matrix that are computed as one tile.
-const TILE_SIDE: usize = 240;
-/// A larger cache costs as much in page faults as it saves.
-const MOST_BYTES: u64 = 2 << 30;
-const FEWEST_ROWS: usize = 8;
-
-/// A multiple of the kernel row of one case.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Term {
-    pub(crate) case: usize,
-    pub(crate) amount: f64,
-}
-
-/// The most recently used rows of the cases' Gram matrix.
-pub(crate) struct Cache<'a, F> {
-    gram: &'a dyn GramOperator<F>,
-    segments: Vec<Segment<F>>,
-}
-
-/// The part of a [`Cache`] that one problem uses.
-pub(crate) struct Share<'a, F> {
-    /// The Gram matrix of all the cases.
-    pub(crate) gram: &'a dyn GramOperator<F>,
-    segments: Vec<&'a mut Segment<F>>,
-    /// Space for a sum of rows, with an entry for every case.
-    sums: Vec<f64>,
-}
-
-/// The cached rows over one range of columns. The range is cut into strips, each a task for a thread.
-struct Segment<F> {
+/// The most recently used rows over one range of columns. The range is cut into strips, each a task for a
+/// thread.
+pub(crate) struct Cache<F> {
     columns: Range<usize>,
     /// The slot that holds the row of each cached case.
     slots: LruCache<usize, usize>,
@@ -57,70 +29,35 @@ struct Placement {
     missing_slots: Vec<usize>,
 }
 
-impl<'a, F: Real> Cache<'a, F> {
-    /// An empty cache that takes up to half of the budget.
+impl<F: Real> Cache<F> {
+    /// The memory that each cached row takes.
+    pub(crate) fn row_bytes(columns: &Range<usize>) -> u64 {
+        (strip_count(columns) * strip_width(columns) * size_of::<F>()) as u64
+    }
+
     pub(crate) fn new(
-        gram: &'a dyn GramOperator<F>,
-        segments: &[Range<usize>],
+        columns: Range<usize>,
+        rows: usize,
         budget: Budget,
     ) -> Result<Self, KernelError> {
-        let padded_length = |columns| strip_count(columns) * strip_width(columns);
-        let row_length: usize = segments.iter().map(padded_length).sum();
-        let row_bytes = (row_length * size_of::<F>()) as u64;
-
-        let affordable = match budget.allow(2 * row_bytes * gram.order() as u64) {
-            Ok(()) => gram.order(),
-            Err(_) => (budget.limit() / 2 / row_bytes) as usize,
-        };
-        let rows = affordable
-            .min((MOST_BYTES / row_bytes) as usize)
-            .max(FEWEST_ROWS);
-        budget.allow(row_bytes * rows as u64)?;
-
-        let segments = segments
-            .iter()
-            .map(|columns| Segment::new(columns.clone(), rows, budget))
-            .collect::<Result<_, _>>()?;
-        Ok(Self { gram, segments })
-    }
-
-    /// A share for each of these problems, no two of which may have a segment in common.
-    pub(crate) fn share(&mut self, duals: &[Dual]) -> Vec<Share<'_, F>> {
-        let mut unclaimed: Vec<_> = self.segments.iter_mut().map(Some).collect();
-        let mut shares = Vec::new();
-        for dual in duals {
-            let claim = |&segment: &usize| unclaimed[segment].take().expect("disjoint problems");
-            shares.push(Share {
-                gram: self.gram,
-                segments: dual.segments.iter().map(claim).collect(),
-                sums: vec![0.0; self.gram.order()],
-            });
-        }
-        shares
-    }
-}
-
-impl<F: Real> Share<'_, F> {
-    /// The sum of `terms`, whose cases must differ. Only the entries of this share's cases are set.
-    pub(crate) fn sum_rows(&mut self, terms: &[Term]) -> &[f64] {
-        for segment in &mut self.segments {
-            let sums = &mut self.sums[segment.columns.clone()];
-            sums.fill(0.0);
-            for terms in terms.chunks(segment.slots.cap().get()) {
-                segment.add_rows(self.gram, terms, sums);
-            }
-        }
-        &self.sums
-    }
-}
-
-impl<F: Real> Segment<F> {
-    fn new(columns: Range<usize>, rows: usize, budget: Budget) -> Result<Self, KernelError> {
         Ok(Self {
             slots: LruCache::new(NonZeroUsize::new(rows).expect("a cache has some rows")),
             values: budget.zeros(strip_count(&columns), strip_width(&columns) * rows)?,
             columns,
         })
+    }
+
+    /// Adds `terms`, whose cases must differ, to `sums`. The cache's range is one of the `columns`.
+    pub(crate) fn add_rows(
+        &mut self,
+        gram: &dyn GramOperator<F>,
+        columns: Indices,
+        terms: &[Term],
+        sums: &mut [f64],
+    ) {
+        for terms in terms.chunks(self.slots.cap().get()) {
+            self.add_batch(gram, columns, terms, sums);
+        }
     }
 
     /// Finds a slot for each term, taking those that were least recently used for missing rows.
@@ -153,9 +90,15 @@ impl<F: Real> Segment<F> {
     }
 
     /// Adds `terms`, which must be no more than the slots, to `sums`.
-    fn add_rows(&mut self, gram: &dyn GramOperator<F>, terms: &[Term], sums: &mut [f64]) {
+    fn add_batch(
+        &mut self,
+        gram: &dyn GramOperator<F>,
+        columns: Indices,
+        terms: &[Term],
+        sums: &mut [f64],
+    ) {
         let placement = self.place(terms);
-        let missing = gram.submatrix(Indices::Only(&placement.missing_cases), Indices::All);
+        let missing = gram.submatrix(Indices::Only(&placement.missing_cases), columns);
         let tiles_down = placement.missing_cases.len().div_ceil(TILE_SIDE).max(1);
         let height = placement.missing_cases.len().div_ceil(tiles_down).max(1);
         let width = strip_width(&self.columns);
@@ -186,16 +129,8 @@ impl<F: Real> Segment<F> {
                         }
                     }
 
-                    simd::widest(
-                        #[inline(always)]
-                        || {
-                            for (&Term { amount, .. }, slot) in terms.iter().zip(&placement.slots) {
-                                for (sum, value) in sums.iter_mut().zip(&values[slot * width..]) {
-                                    *sum += amount * value.widen();
-                                }
-                            }
-                        },
-                    );
+                    let rows = placement.slots.iter().map(|slot| &values[slot * width..]);
+                    add_multiples(sums, terms, rows);
                 },
             );
     }

@@ -6,6 +6,8 @@
 //! Its gradient in βₜ is targetₜ - f(xₜ). At the optimum that is at most b where βₜ can rise, and at
 //! least b where it can fall. These are the KKT conditions.
 
+use std::hint::select_unpredictable;
+
 /// One unknown β of a [`Dual`].
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Variable {
@@ -46,9 +48,24 @@ impl Variable {
         self.beta > self.low()
     }
 
+    /// The rate at which moving β would gain, at this `intercept`. It is negative if a bound holds β.
+    pub(crate) fn violation(&self, intercept: f64) -> f64 {
+        (self.rising_gradient() - intercept).max(intercept - self.falling_gradient())
+    }
+
+    /// The gradient, or -∞ if β cannot rise. Which it is cannot be foreseen, so it takes no branch.
+    fn rising_gradient(&self) -> f64 {
+        select_unpredictable(self.can_rise(), self.gradient, f64::NEG_INFINITY)
+    }
+
+    /// The gradient, or ∞ if β cannot fall.
+    fn falling_gradient(&self) -> f64 {
+        select_unpredictable(self.can_fall(), self.gradient, f64::INFINITY)
+    }
+
     /// Whether β lies strictly between its bounds.
     pub(crate) fn is_free(&self) -> bool {
-        self.can_rise() && self.can_fall()
+        self.can_rise() & self.can_fall()
     }
 }
 
@@ -81,11 +98,16 @@ impl Dual {
         if !self.has_intercept {
             return 0.0;
         }
-        let free: Vec<_> = self.gradients_where(Variable::is_free).collect();
-        if free.is_empty() {
+        let mut sum = 0.0;
+        let mut free = 0;
+        for variable in &self.variables {
+            sum += select_unpredictable(variable.is_free(), variable.gradient, 0.0);
+            free += usize::from(variable.is_free());
+        }
+        if free == 0 {
             return self.least_intercept().midpoint(self.greatest_intercept());
         }
-        free.iter().sum::<f64>() / free.len() as f64
+        sum / free as f64
     }
 
     /// The value that is being maximised.
@@ -120,21 +142,18 @@ impl Dual {
 
     /// The least intercept that the KKT conditions allow.
     fn least_intercept(&self) -> f64 {
-        self.gradients_where(Variable::can_rise)
+        self.variables
+            .iter()
+            .map(Variable::rising_gradient)
             .fold(f64::NEG_INFINITY, f64::max)
     }
 
     /// The greatest intercept that the KKT conditions allow.
     fn greatest_intercept(&self) -> f64 {
-        self.gradients_where(Variable::can_fall)
-            .fold(f64::INFINITY, f64::min)
-    }
-
-    fn gradients_where(&self, is_wanted: impl Fn(&Variable) -> bool) -> impl Iterator<Item = f64> {
         self.variables
             .iter()
-            .filter(move |variable| is_wanted(variable))
-            .map(|variable| variable.gradient)
+            .map(Variable::falling_gradient)
+            .fold(f64::INFINITY, f64::min)
     }
 }
 

@@ -1,25 +1,28 @@
 //! Solving in the primal form: coordinate ascent, and other solvers where that stalls.
 //!
 //! Coordinate ascent is the fastest on well-scaled features, but it crawls on correlated ones with a
-//! large C. It is given as much work as the interior-point method would take, whose cost does not
+//! large C. It is given as much work as the proximal point method would take, whose cost does not
 //! depend on the conditioning. A fit then takes at most about twice the time of the faster one.
 
 use mercer_estimator::budget::matrix_bytes;
-use mercer_estimator::{EstimatorError, Options};
+use mercer_estimator::{EstimatorError, KernelCost, Options};
 use mercer_kernels::{
     Budget, FeatureRows, FeatureUse, Features, Linear, Real, RecomputedGram, points,
 };
 use ndarray::{Array1, ArrayView2};
 use rayon::prelude::*;
 
-use crate::cache::Cache;
 use crate::coordinate::{self, Ascent};
 use crate::dual::{Dual, Outcome};
+use crate::kernel_rows::KernelRows;
 use crate::problems::{Case, Problems, Solution};
-use crate::{interior, on_gram};
+use crate::{on_gram, proximal};
 
 /// The most problems whose answers are held before they are copied into the solution.
 const PROBLEMS_AT_ONCE: usize = 256;
+
+/// Coordinate ascent seldom ends in fewer sweeps than this, so it is not begun with less to spend.
+const FEWEST_SWEEPS: usize = 100;
 
 /// The solution of one problem.
 struct Hyperplane {
@@ -83,6 +86,9 @@ impl<F: Real> Solvers<'_, '_, F> {
             return self.by_coordinate_ascent(dual).map(Some);
         };
         let steps = (work / coordinate::step_work(self.features)) as usize;
+        if steps < FEWEST_SWEEPS * dual.variables.len() {
+            return Ok(None);
+        }
         let step_limit = steps.min(coordinate::step_limit(&dual, self.features));
         let mut ascent = Ascent::new(&dual, self.cases, &self.rows, self.options.budget)?;
         match ascent.run(&mut dual, step_limit, self.options)? {
@@ -102,8 +108,8 @@ impl<F: Real> Solvers<'_, '_, F> {
                 result => return result,
             }
         }
-        if self.suits_interior_point(&dual)
-            && let Some(hyperplane) = self.by_interior_point(dual.clone())?
+        if self.suits_proximal_point(&dual)
+            && let Some(hyperplane) = self.by_proximal_point(dual.clone())?
         {
             return Ok(hyperplane);
         }
@@ -114,9 +120,9 @@ impl<F: Real> Solvers<'_, '_, F> {
     fn work_of_second_attempt(&self, dual: &Dual) -> Option<f64> {
         let cases = dual.cases().len();
         if self.suits_smo(dual) {
-            Some(interior::work(cases, cases))
-        } else if self.suits_interior_point(dual) {
-            Some(interior::work(cases, self.features))
+            Some(proximal::work(cases, cases))
+        } else if self.suits_proximal_point(dual) {
+            Some(proximal::work(cases, self.features))
         } else {
             None
         }
@@ -129,8 +135,8 @@ impl<F: Real> Solvers<'_, '_, F> {
         cases < self.features && self.has_room_for(matrix_bytes::<f64>(2 * cases, self.features))
     }
 
-    fn suits_interior_point(&self, dual: &Dual) -> bool {
-        self.has_room_for(interior::bytes(dual, self.features))
+    fn suits_proximal_point(&self, dual: &Dual) -> bool {
+        self.has_room_for(proximal::bytes(dual, self.features))
     }
 
     /// The stored features may hold half of the budget.
@@ -150,13 +156,13 @@ impl<F: Real> Solvers<'_, '_, F> {
         }
     }
 
-    fn by_interior_point(&self, mut dual: Dual) -> Result<Option<Hyperplane>, EstimatorError> {
+    fn by_proximal_point(&self, mut dual: Dual) -> Result<Option<Hyperplane>, EstimatorError> {
         let sites = self.sites_of(&dual);
         let select = |rows: &[usize]| {
             let chosen: Vec<_> = rows.iter().map(|&row| sites[row]).collect();
             self.rows.select(&chosen)
         };
-        let answer = interior::solve(&dual.renumbered(), &select, self.features, self.options)?;
+        let answer = proximal::solve(dual.renumbered(), &select, self.features, self.options)?;
         let Some(answer) = answer else {
             return Ok(None);
         };
@@ -184,10 +190,15 @@ impl<F: Real> Solvers<'_, '_, F> {
         let gram = RecomputedGram::new(&kernel, features.view());
         let budget = Budget::bytes(self.options.budget.limit() / 4);
         let all_cases = 0..sites.len();
-        let mut cache = Cache::new(&gram, &[all_cases], budget)?;
+        let mut kernel_rows = KernelRows::new(
+            &gram,
+            &[all_cases],
+            KernelCost::of::<f64>(&kernel, self.features),
+            budget,
+        )?;
         let mut local = dual.renumbered();
-        let mut share = cache.share(std::slice::from_ref(&local)).remove(0);
-        on_gram::solve_one(&mut local, &mut share, 1, &self.options.with_budget(budget))
+        let mut share = kernel_rows.share(std::slice::from_ref(&local)).remove(0);
+        on_gram::solve_one(&mut local, &mut share, &self.options.with_budget(budget))
             .map_err(|error| error.map_row(|case| sites[case]))?;
 
         let mut weights = Array1::zeros(self.features);

@@ -1,16 +1,16 @@
-//! Solving in the dual form: SMO, which the interior-point method restarts if it stalls.
+//! Solving in the dual form: SMO, which the proximal point method restarts if it stalls.
 
 use mercer_estimator::budget::{matrix_bytes, remaining};
-use mercer_estimator::{EstimatorError, GramSubset, Options};
-use mercer_kernels::{Budget, Kernel, PivotFeatures, Real, RecomputedGram, points};
+use mercer_estimator::{EstimatorError, GramSubset, KernelCost, Options};
+use mercer_kernels::{Kernel, PivotFeatures, Real, RecomputedGram, points};
 use mercer_linalg::LowRank;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use crate::cache::{Cache, Share};
 use crate::dual::{Dual, Outcome};
-use crate::interior;
+use crate::kernel_rows::{KernelRows, Share};
 use crate::problems::{Problems, Solution};
+use crate::proximal;
 use crate::smo::{self, Smo};
 
 /// SMO gives up after this many steps, and `STEPS_PER_VARIABLE` more for each variable.
@@ -34,7 +34,12 @@ pub(crate) fn solve_all<F: Real>(
     let budget = remaining(options.budget, copy_bytes)?;
     let case_points = points::select(sites, &case_sites);
     let gram = RecomputedGram::new(kernel, case_points.view());
-    let mut cache = Cache::new(&gram, &problems.segments, budget)?;
+    let mut kernel_rows = KernelRows::new(
+        &gram,
+        &problems.segments,
+        KernelCost::of(kernel, sites.ncols()),
+        budget,
+    )?;
     let options = options.with_budget(budget);
 
     for round in &problems.rounds {
@@ -42,11 +47,11 @@ pub(crate) fn solve_all<F: Real>(
             .iter()
             .map(|&number| (problems.dual)(number))
             .collect();
-        let shares = cache.share(&duals);
+        let shares = kernel_rows.share(&duals);
         shares
             .into_par_iter()
             .zip(&mut duals)
-            .try_for_each(|(mut share, dual)| solve_one(dual, &mut share, round.len(), &options))
+            .try_for_each(|(mut share, dual)| solve_one(dual, &mut share, &options))
             .map_err(|error| error.map_row(|case| case_sites[case]))?;
 
         for (&number, dual) in round.iter().zip(&duals) {
@@ -67,14 +72,14 @@ pub(crate) fn solve_all<F: Real>(
     Ok(())
 }
 
-/// Solves one of `concurrent` problems that share the budget. An error names a case.
+/// Solves one problem. An error names a case.
 ///
 /// SMO crawls where the Gram matrix is ill-conditioned and C is large. So each time that its steps
-/// have doubled, the interior-point method is tried, if it would cost no more than they did.
+/// have doubled, the proximal point method is tried, if it would cost no more than they did.
 pub(crate) fn solve_one<F: Real>(
     dual: &mut Dual,
     share: &mut Share<F>,
-    concurrent: usize,
+
     options: &Options,
 ) -> Result<(), EstimatorError> {
     let mut step_limit = STEPS_PER_VARIABLE * dual.variables.len();
@@ -91,9 +96,8 @@ pub(crate) fn solve_one<F: Real>(
             if is_last {
                 work *= LAST_RESORT;
             }
-            // The cache may hold half of the budget.
-            let budget = Budget::bytes(options.budget.limit() / 2 / concurrent as u64);
-            let was_tried = restart(dual, share, work, &options.with_budget(budget))?;
+
+            let was_tried = restart(dual, share, work, &options.with_budget(share.spare_budget))?;
             may_restart = !was_tried && !is_last;
         }
         step_limit = if is_last {
@@ -105,7 +109,7 @@ pub(crate) fn solve_one<F: Real>(
     Ok(())
 }
 
-/// Moves `dual` to the interior-point method's answer on a factorisation of the Gram matrix, if that
+/// Moves `dual` to the proximal point method's answer on a factorisation of the Gram matrix, if that
 /// is better. Returns false if the matrix has too high a rank for the `work` and the budget.
 fn restart<F: Real>(
     dual: &mut Dual,
@@ -115,8 +119,8 @@ fn restart<F: Real>(
 ) -> Result<bool, EstimatorError> {
     let cases = dual.cases();
     let is_affordable = |rank: usize| {
-        let bytes = interior::bytes(dual, rank) + matrix_bytes::<f64>(cases.len(), 2 * rank);
-        interior::work(cases.len(), rank) <= work && options.budget.allow(bytes).is_ok()
+        let bytes = proximal::bytes(dual, rank) + matrix_bytes::<f64>(cases.len(), 2 * rank);
+        proximal::work(cases.len(), rank) <= work && options.budget.allow(bytes).is_ok()
     };
     let Some(max_rank) = (1..=cases.len())
         .take_while(|&rank| is_affordable(rank))
@@ -138,7 +142,7 @@ fn restart<F: Real>(
     };
 
     let select = |rows: &[usize]| Ok(points::select(features.values.view(), rows));
-    let Some(answer) = interior::solve(&dual.renumbered(), &select, pivots.len(), options)? else {
+    let Some(answer) = proximal::solve(dual.renumbered(), &select, pivots.len(), options)? else {
         return Ok(true);
     };
     let mut moved = dual.clone();

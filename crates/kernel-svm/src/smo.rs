@@ -1,25 +1,28 @@
 //! Sequential minimal optimisation (SMO) on working sets. A few hundred variables are optimised on
 //! their own small Gram matrix, and then the kernel rows of those that moved update every gradient.
 //!
-//! Wen, Shi, Li, He and Chen, 2018, "ThunderSVM: a fast SVM library on GPUs and CPUs".
+//! - Wen, Shi, Li, He and Chen, 2018, "ThunderSVM: a fast SVM library on GPUs and CPUs".
+//! - Joachims, 1999, "Making large-scale SVM learning practical", for shrinking.
 
 use mercer_estimator::budget::matrix_bytes;
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernels::{Budget, GramOperator, Indices, Real};
 use ndarray::Array2;
 
-use crate::cache::{Share, Term};
 use crate::dual::{Dual, Outcome, Variable};
+use crate::kernel_rows::{Share, Term};
+use crate::selection::{SET_SIZE, neighborhood, unsettled, worst_violators};
 use crate::working_set::WorkingSet;
 
-/// The most variables in a working set.
-const SET_SIZE: usize = 512;
-/// Up to this many variables, a full set's own Gram matrix costs more than the rounds that it saves.
-const FEW_VARIABLES: usize = 4000;
 /// A working set is left once its own gap has fallen to this share of the whole problem's.
 const GAP_SHARE: f64 = 0.1;
-/// A multiplier that scatters consecutive numbers: 2³² over the golden ratio.
-const SCATTER: u32 = 0x9e37_79b9;
+/// In a long problem, one round in so many takes the worst violators, and the others take neighbours.
+const ROUNDS_PER_CYCLE: usize = 4;
+/// Settled variables are set aside if there are so many in all, and no more than this share are left.
+const FEWEST_TO_SHRINK: usize = 2000;
+const MOST_SHARE_LEFT: f64 = 0.7;
+/// They are looked at again once each of those left has moved so often.
+const MOVES_WHILE_SHRUNK: usize = 6;
 
 /// The cost of a step, counted in values that a loop reads from memory.
 pub(crate) fn step_work(dual: &Dual) -> f64 {
@@ -30,6 +33,9 @@ pub(crate) fn step_work(dual: &Dual) -> f64 {
 #[derive(Default)]
 pub(crate) struct Smo {
     pub(crate) steps: usize,
+    rounds: usize,
+    /// The number of times that a case has moved.
+    moves: usize,
     /// The variables that last joined the working set. Keeping them for one more round stops the
     /// sets from undoing each other's work.
     newcomers: Vec<usize>,
@@ -53,33 +59,109 @@ impl Smo {
                 return Ok(Outcome::OutOfSteps);
             }
 
-            let mut members = std::mem::take(&mut self.newcomers);
+            match self.worth_shrinking_to(dual, gap) {
+                Some(active) => self.run_shrunk(dual, share, &active, gap, options)?,
+                None => self.round(dual, share, gap, options)?,
+            }
+        }
+    }
+
+    /// The unsettled variables, if the problem is proving long and they are few enough.
+    fn worth_shrinking_to(&self, dual: &Dual, gap: f64) -> Option<Vec<usize>> {
+        let count = dual.variables.len();
+        let is_due = count > FEWEST_TO_SHRINK
+            && self.moves > count
+            && self.rounds.is_multiple_of(ROUNDS_PER_CYCLE);
+        let active = is_due.then(|| unsettled(dual, gap))?;
+        (active.len() as f64 <= MOST_SHARE_LEFT * count as f64).then_some(active)
+    }
+
+    /// Works for a while on the `active` variables alone, whose kernel rows are shorter. Then it brings
+    /// the gradients of the others up to date.
+    fn run_shrunk<F: Real>(
+        &mut self,
+        dual: &mut Dual,
+        share: &mut Share<F>,
+        active: &[usize],
+        gap: f64,
+        options: &Options,
+    ) -> Result<(), EstimatorError> {
+        let mut part = Dual {
+            variables: active.iter().map(|&t| dual.variables[t]).collect(),
+            segments: vec![0],
+            ..*dual
+        };
+        let cases = part.cases();
+        let mut kernel_rows = share.among(&cases)?;
+        let mut own_share = kernel_rows.share(std::slice::from_ref(&part)).remove(0);
+
+        let goal = (GAP_SHARE * gap).max(0.9 * dual.tolerance);
+        let last_move = self.moves + MOVES_WHILE_SHRUNK * active.len();
+        let mut own_gap = part.gap();
+        self.newcomers.clear();
+        while own_gap > goal && self.moves < last_move {
+            self.round(&mut part, &mut own_share, own_gap, options)?;
+            own_gap = part.gap();
+        }
+        self.newcomers.clear();
+        self.rounds = 0;
+
+        let betas: Vec<_> = part
+            .variables
+            .iter()
+            .map(|variable| variable.beta)
+            .collect();
+        move_variables(dual, active, &betas, share);
+
+        Ok(())
+    }
+
+    /// Optimises one working set.
+    fn round<F: Real>(
+        &mut self,
+        dual: &mut Dual,
+        share: &mut Share<F>,
+        gap: f64,
+        options: &Options,
+    ) -> Result<(), EstimatorError> {
+        let count = dual.variables.len();
+        // A problem that is solved in few moves has little fine detail.
+        let is_long = count > SET_SIZE && self.moves > count / 2;
+        let takes_violators = !is_long || self.rounds.is_multiple_of(ROUNDS_PER_CYCLE);
+        self.rounds += 1;
+        let mut members;
+        if takes_violators {
+            members = std::mem::take(&mut self.newcomers);
             self.newcomers = worst_violators(dual, &members);
             members.extend(&self.newcomers);
-            let variables: Vec<_> = members.iter().map(|&t| dual.variables[t]).collect();
-            let gram = gram_among(share.gram, &variables)?;
-
-            let is_whole = members.len() == dual.variables.len();
-            let sufficient = if is_whole { 0.0 } else { GAP_SHARE * gap };
-            let goal = sufficient.max(0.9 * dual.tolerance);
-            let mut set = WorkingSet::new(variables, &gram);
-            self.steps += if dual.has_intercept {
-                set.optimise_in_pairs(goal)
-            } else {
-                set.optimise_singly(goal)
-            };
-
-            let moved = move_variables(dual, &members, &set.betas(), share);
-            let is_finite = dual
-                .variables
-                .iter()
-                .all(|variable| variable.gradient.is_finite());
-            if moved == 0 || !is_finite {
-                let steps = self.steps;
-                return Err(EstimatorError::NotConverged { steps, gap });
-            }
-            options.report(self.steps, None)?;
+        } else {
+            members = neighborhood(dual, share, gap);
         }
+        let variables: Vec<_> = members.iter().map(|&t| dual.variables[t]).collect();
+        let gram = gram_among(share.gram, &variables)?;
+
+        let is_whole = members.len() == dual.variables.len();
+        let sufficient = if is_whole { 0.0 } else { GAP_SHARE * gap };
+        let goal = sufficient.max(0.9 * dual.tolerance);
+        let mut set = WorkingSet::new(variables, &gram);
+        self.steps += if dual.has_intercept {
+            set.optimise_in_pairs(goal)
+        } else {
+            set.optimise_singly(goal)
+        };
+
+        let moved = move_variables(dual, &members, &set.betas(), share);
+        self.moves += moved;
+        let is_finite = dual
+            .variables
+            .iter()
+            .all(|variable| variable.gradient.is_finite());
+        if (moved == 0 && takes_violators) || !is_finite {
+            let steps = self.steps;
+            return Err(EstimatorError::NotConverged { steps, gap });
+        }
+        options.report(self.steps, None)?;
+        Ok(())
     }
 
     /// The error for a problem that is given up.
@@ -134,78 +216,10 @@ fn gram_among<F: Real>(
     variables: &[Variable],
 ) -> Result<Array2<f64>, EstimatorError> {
     // Like a thread's tile, this is scratch space whose size does not grow with the data.
-    let scratch = Budget::bytes(matrix_bytes::<f64>(SET_SIZE, SET_SIZE));
+    let scratch = Budget::bytes(matrix_bytes::<f64>(variables.len(), variables.len()));
     let cases: Vec<_> = variables.iter().map(|variable| variable.case).collect();
     gram.submatrix(Indices::Only(&cases), Indices::Only(&cases))
         .cast::<f64>()
         .to_dense_symmetric(scratch)
         .map_err(|error| EstimatorError::from(error).map_row(|member| cases[member]))
-}
-
-/// Variables to join those that are `kept`: half of them the keenest to rise, and half to fall.
-fn worst_violators(dual: &Dual, kept: &[usize]) -> Vec<usize> {
-    let count = dual.variables.len();
-    let mut is_taken = vec![false; count];
-    for &t in kept {
-        is_taken[t] = true;
-    }
-    if count <= SET_SIZE {
-        return (0..count).filter(|&t| !is_taken[t]).collect();
-    }
-
-    let quota = if count <= FEW_VARIABLES {
-        SET_SIZE / 8
-    } else {
-        SET_SIZE / 4
-    };
-    let mut chosen = keenest(dual, Direction::Up, quota, &is_taken);
-    for &t in &chosen {
-        is_taken[t] = true;
-    }
-    chosen.extend(keenest(dual, Direction::Down, quota, &is_taken));
-    chosen
-}
-
-#[derive(Clone, Copy)]
-enum Direction {
-    Up,
-    Down,
-}
-
-struct Candidate {
-    number: usize,
-    /// The rate at which the objective would fall if the variable moved.
-    cost: f64,
-    /// Scatters ties, since neighbouring cases are often alike.
-    tie_break: u32,
-}
-
-/// The `quota` variables that gain most by moving in a direction, of those that can.
-fn keenest(dual: &Dual, direction: Direction, quota: usize, is_taken: &[bool]) -> Vec<usize> {
-    let mut candidates = Vec::new();
-    for (number, variable) in dual.variables.iter().enumerate() {
-        let cost = match direction {
-            _ if is_taken[number] => continue,
-            Direction::Up if variable.can_rise() => -variable.gradient,
-            Direction::Down if variable.can_fall() => variable.gradient,
-            _ => continue,
-        };
-        candidates.push(Candidate {
-            number,
-            cost,
-            tie_break: (number as u32).wrapping_mul(SCATTER),
-        });
-    }
-    if candidates.len() > quota {
-        candidates.select_nth_unstable_by(quota, |a, b| {
-            a.cost
-                .total_cmp(&b.cost)
-                .then(a.tie_break.cmp(&b.tie_break))
-        });
-        candidates.truncate(quota);
-    }
-    candidates
-        .iter()
-        .map(|candidate| candidate.number)
-        .collect()
 }

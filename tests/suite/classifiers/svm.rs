@@ -224,3 +224,28 @@ fn calibration_does_not_invert_a_weak_classifier() {
     let calibrated = Calibrated::params(weak).fit(&data).unwrap();
     assert_eq!(calibrated.predict(&data), data.targets);
 }
+
+#[test]
+fn a_long_problem_meets_the_kkt_conditions_whether_its_rows_are_cached_or_not() {
+    fn check(kernel: impl Kernel<f64> + Clone, intercept: bool) {
+        let data = bands(2600, 3, 2, 0.7, 1).with_weights(Array1::ones(2600));
+        let model = KernelSvm::params(kernel)
+            .c(50.0)
+            .intercept(intercept)
+            .fit(&data)
+            .unwrap();
+        let mut betas = Array1::zeros(2600);
+        for (&row, &beta) in model.support().iter().zip(&model.function().coefficients) {
+            betas[row] = beta;
+        }
+        assert_kkt(
+            &data,
+            50.0,
+            &betas,
+            &model.margins(data.records.view()).unwrap(),
+        );
+    }
+    check(Rbf::with_sigma(0.4), true);
+    check(Rbf::with_sigma(0.4), false);
+    check(opaque(Rbf::with_sigma(0.4)), true);
+}
