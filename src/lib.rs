@@ -19,6 +19,7 @@
 //!
 //! | feature | what it adds | on by default |
 //! |---|---|---|
+//! | `auto` | the modules `auto` and `table`, which take about half of the time to build | yes |
 //! | `plot` | pictures | yes |
 //! | `linfa-kernel` | conversions to and from linfa's kernels | yes |
 //! | `gzip`, `parquet` | reading tables from those kinds of file | no |
@@ -26,6 +27,7 @@
 //! | `testing` | checks for your own kernels | no |
 
 pub use linfa;
+#[cfg(feature = "auto")]
 pub use mercer_auto as auto;
 pub use mercer_bootstrap as bootstrap;
 pub use mercer_compose as compose;
@@ -47,6 +49,7 @@ pub use mercer_kernels as kernels;
 #[cfg(feature = "plot")]
 pub use mercer_plot as plot;
 pub use mercer_random_features as features;
+#[cfg(feature = "auto")]
 pub use mercer_table as table;
 pub use ndarray;
 
