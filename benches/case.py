@@ -28,6 +28,8 @@ class Settings:
     epochs: int = 1
     components: int = 10
     memory: int | None = None
+    basis: str = "exact"
+    precision: str = "float64"
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,23 @@ def generated(rows: int, test_rows: int, columns: int = 32) -> Source:
     return make
 
 
+def tangled(rows: int, columns: int, noise: float) -> Data:
+    """Standardised columns that are skewed and correlated, as those of a real table are.
+
+    They are noisy mixtures of four hidden factors. The target has a variance of about 1, of which
+    the share `noise` cannot be predicted. There are half as many test rows.
+    """
+    random = np.random.default_rng(0)
+    hidden = random.standard_normal((rows + rows // 2, 4))
+    mixtures = hidden @ (random.standard_normal((4, columns)) * [[1], [0.6], [0.4], [0.3]])
+    x = np.exp(0.3 * mixtures) + 0.03 * random.standard_normal(mixtures.shape)
+    x = (x - x.mean(0)) / x.std(0)
+
+    signal = hidden[:, 0] + np.sin(2 * hidden[:, 1]) + 0.7 * hidden[:, 2] * hidden[:, 3]
+    y = np.sqrt(1 - noise) * signal / signal.std() + np.sqrt(noise) * random.standard_normal(len(x))
+    return x[:rows], y[:rows], x[rows:], y[rows:]
+
+
 def ripples(rows: int, test_rows: int) -> Source:
     """The unit square, and waves that shorten towards a corner. The test targets have no noise."""
 

@@ -26,6 +26,8 @@ pub struct Case {
     pub epochs: usize,
     pub components: usize,
     memory: Option<u64>,
+    pub basis: String,
+    pub precision: String,
 }
 
 impl Case {

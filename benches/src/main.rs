@@ -10,6 +10,7 @@ mod kernels;
 mod limits;
 mod process;
 mod ridge;
+mod sweep;
 mod unsupervised;
 
 use anyhow::{Context, Result, bail};
@@ -34,6 +35,7 @@ fn main() -> Result<()> {
         Some(("distributed", job)) => distributed::run(job, &case)?,
         Some(("default", job)) => default_fit::run(job, &case)?,
         Some(("files", job)) => files::run(job, &case)?,
+        Some(("sweep", job)) => sweep::run(job, &case)?,
         Some(("limits", _)) => limits::run()?,
         _ => bail!("there is no job {job:?}"),
     };
