@@ -21,6 +21,8 @@ use crate::vector::Vector;
 const MOST_STEPS: usize = 200;
 /// The most iterations of conjugate gradients in one step.
 const MOST_ITERATIONS: usize = 300;
+/// A step that promises little shows the optimum only if it leaves no more than this unsolved.
+const MOST_UNSOLVED: f64 = 1e-4;
 /// The line search tries this many lengths, each half of the last.
 const MOST_LENGTHS: i32 = 40;
 /// A step must gain this share of what its slope promises, which is Armijo's condition.
@@ -51,6 +53,13 @@ struct State {
     objective: f64,
 }
 
+struct Step {
+    change: Vector,
+    /// About the most that solving Newton's equations in full could add to the step's gain, as a share of
+    /// the objective.
+    unsolved: f64,
+}
+
 impl<F: Real> Newton<'_, F> {
     /// The optimum. An error names a site.
     pub(crate) fn solve(&self, options: &Options) -> Result<Vector, EstimatorError> {
@@ -76,20 +85,21 @@ impl<F: Real> Newton<'_, F> {
             let preconditioner =
                 Preconditioner::new(&coarse, curvature, self.lambda, self.intercept, budget)?;
             let gradient = self.gradient(&state.fit, &derivatives);
-            let change =
+            let Step { change, unsolved } =
                 self.newton_step(&gradient, &derivatives, &preconditioner, state.objective);
 
             let slope = gradient.dot(&change);
             let promise = -slope / state.objective;
             let has_moved = self.line_search(&mut state, &change, slope)?;
             // A promise under the float type's ε is only the rounding of the kernel's values.
-            if promise <= self.tolerance.max(F::epsilon().widen()) {
+            let is_small = promise <= self.tolerance.max(F::epsilon().widen());
+            if is_small && unsolved <= MOST_UNSOLVED.max(self.tolerance) {
                 return Ok(state.fit);
             }
             if !has_moved || steps == MOST_STEPS {
                 return Err(EstimatorError::NotConverged {
                     steps,
-                    gap: promise,
+                    gap: promise + unsolved,
                 });
             }
             options.report(steps, None)?;
@@ -107,19 +117,22 @@ impl<F: Real> Newton<'_, F> {
         derivatives: &Derivatives,
         preconditioner: &Preconditioner,
         objective: f64,
-    ) -> Vector {
+    ) -> Step {
         let mut change = self.zero();
         let mut residual = self.zero();
         residual.scaled_add(-1.0, gradient);
         let mut direction = preconditioner.apply(&residual);
         if preconditioner.is_exact {
-            return direction;
+            return Step {
+                change: direction,
+                unsolved: 0.0,
+            };
         }
         let mut energy = residual.dot(&direction);
 
         let forcing = (energy / objective).clamp(1e-4, 0.1);
-        // The last step need not be solved past the tolerance.
-        let goal = (energy * forcing).max(0.1 * self.tolerance * objective);
+        // No step can gain more than the objective, and the last need not be solved past the tolerance.
+        let goal = (energy.min(objective) * forcing).max(0.1 * self.tolerance * objective);
         for _ in 0..MOST_ITERATIONS {
             let curved = self.hessian_times(&direction, derivatives);
             let length = energy / direction.dot(&curved);
@@ -138,7 +151,10 @@ impl<F: Real> Newton<'_, F> {
                 break;
             }
         }
-        change
+        Step {
+            change,
+            unsolved: energy.abs() / objective,
+        }
     }
 
     /// Moves `state` along `change` by the longest length that gains enough. Returns whether there

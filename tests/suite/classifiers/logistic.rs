@@ -1,9 +1,10 @@
 //! Logistic regression, against its condition of optimality and against linfa's.
 
 use linfa_logistic::LogisticRegression;
+use mercer::estimator::EstimatorError;
 use mercer::kernels::Basis;
 use mercer::kernels::testing::catalogue;
-use mercer::ndarray::{Array2, Axis, array, s};
+use mercer::ndarray::{Array1, Array2, Axis, array, s};
 use mercer::prelude::*;
 use proptest::prelude::*;
 
@@ -129,4 +130,32 @@ fn bad_parameters_are_refused() {
         KernelLogistic::params(Linear::new()).lambda(0.0).fit(&data),
         "lambda is 0",
     );
+}
+
+#[test]
+fn a_small_budget_gives_no_wrong_fit_to_unscaled_columns() {
+    let x = uniform(3000, 10, 1);
+    let labels =
+        (x.sum_axis(Axis(1)) + uniform(3000, 1, 2).column(0)).mapv(|sum| usize::from(sum > 0.0));
+    let data = Dataset::new(x * Array1::logspace(10.0, 0.0, 7.0, 10), labels);
+    let params = KernelLogistic::params(Linear::new()).lambda(0.01);
+    let expected = params
+        .fit(&data)
+        .unwrap()
+        .probabilities(data.records())
+        .unwrap();
+    for bytes in [1_000_000, 2_000_000, 3_000_000, 5_000_000] {
+        match params.clone().memory(Budget::bytes(bytes)).fit(&data) {
+            Ok(model) => assert_close(
+                &model.probabilities(data.records()).unwrap(),
+                &expected,
+                1e-3,
+            ),
+            // Only the last budget has room to precondition every column.
+            Err(error) => assert!(
+                bytes < 5_000_000 && matches!(error, EstimatorError::NotConverged { .. }),
+                "{error}"
+            ),
+        }
+    }
 }
