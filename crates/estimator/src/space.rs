@@ -42,7 +42,7 @@ impl<'a, F: Real> FunctionSpace<'a, F> {
                 let gram = RecomputedGram::new(kernel, sites);
                 // A quarter of the budget is left for the solver's own vectors.
                 let bytes = StoredGram::<RecomputedGram<F>, F>::bytes(sites.nrows());
-                let is_wanted = usage == FeatureUse::Products
+                let is_wanted = usage != FeatureUse::Subsets
                     || KernelCost::of(kernel, sites.ncols()).is_worth_storing(bytes);
                 if is_wanted && budget.allow(bytes / 3 * 4).is_ok() {
                     Self::Dual(Box::new(StoredGram::<_, F>::new(gram, budget)?))

@@ -2,13 +2,15 @@
 
 use mercer_estimator::{EstimatorError, FunctionSpace, Options};
 use mercer_kernels::Real;
-use mercer_linalg::{Davidson, Eigen};
+use mercer_linalg::{Davidson, Eigen, bordered_square, product};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 /// The relative residual of the last component. The error of its variance is the square of this.
 const TOLERANCE: f64 = 1e-6;
 /// Scores this close in size could be put in either order by rounding.
 const NEARLY_ALL: f64 = 0.9999;
+/// Up to so many features, one pass for their covariance is cheaper than iterating on the rows.
+const FEW_FEATURES: usize = 400;
 
 /// The principal components, with a column of coefficients for each.
 pub(crate) struct Components {
@@ -29,7 +31,10 @@ impl Components {
     ) -> Result<Self, EstimatorError> {
         let covariance = Covariance::new(space, shares.view());
         let mean_image = space.image(&covariance.mean);
-        let second_moment = shares.dot(&space.diagonal(options.budget)?);
+        let second_moment = match &covariance.products {
+            Some(products) => products.diag().sum(),
+            None => shares.dot(&space.diagonal(options.budget)?),
+        };
         let squared_mean = (&covariance.mean * &mean_image).sum();
 
         let noise = second_moment * covariance.rounding();
@@ -75,16 +80,29 @@ struct Covariance<'a, 'b, F: Real> {
     roots: Array2<f64>,
     /// The coefficients of the mean in feature space, as one column.
     mean: Array2<f64>,
+    /// The mean product of each two features, if they are few enough to sum that once.
+    products: Option<Array2<f64>>,
 }
 
 impl<'a, 'b, F: Real> Covariance<'a, 'b, F> {
     fn new(space: &'a FunctionSpace<'b, F>, shares: ArrayView1<'a, f64>) -> Self {
         let column = shares.insert_axis(Axis(1));
+        let size = space.dimension();
+        let moments = match space {
+            FunctionSpace::Primal(rows) if size <= FEW_FEATURES => {
+                rows.whole().map(|whole| bordered_square(whole, shares))
+            }
+            _ => None,
+        };
         Self {
             space,
             shares,
             roots: column.sqrt(),
-            mean: space.combine(&column.to_owned()),
+            mean: match &moments {
+                Some(moments) => moments.slice(s![..size, size..]).to_owned(),
+                None => space.combine(&column.to_owned()),
+            },
+            products: moments.map(|moments| moments.slice_move(s![..size, ..size])),
         }
     }
 
@@ -96,6 +114,9 @@ impl<'a, 'b, F: Real> Covariance<'a, 'b, F> {
             }
             FunctionSpace::Primal(_) => {
                 let at_mean = self.mean.column(0).dot(vectors);
+                if let Some(products) = &self.products {
+                    return product(products.view(), vectors.view()) - &self.mean * &at_mean;
+                }
                 let shares = self.share_column();
                 self.space.combine_mapped(vectors, |sites, values| {
                     (values - &at_mean) * shares.slice(s![sites, ..])

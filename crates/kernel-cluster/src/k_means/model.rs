@@ -85,7 +85,7 @@ where
         )?;
         let options = self.options().with_budget(training.budget);
 
-        let space = training.space(FeatureUse::Rows)?;
+        let space = training.space(FeatureUse::Subsets)?;
         let blame = |error: EstimatorError| training.blame(error);
         let lloyd = Lloyd::new(
             space,

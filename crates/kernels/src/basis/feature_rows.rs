@@ -27,6 +27,8 @@ pub enum FeatureUse {
     Products,
     /// It also reads single rows, so they are whitened once, when they are stored.
     Rows,
+    /// It reads single rows, and after a few passes only a small part of them.
+    Subsets,
 }
 
 /// The features Z of some points, for solvers that pass over them many times.
@@ -62,14 +64,14 @@ impl<'a, F: Real> FeatureRows<'a, F> {
             return Ok(Self::streamed(features, x));
         }
         let stored = match usage {
-            FeatureUse::Rows => features.to_dense(x, budget)?,
+            FeatureUse::Rows | FeatureUse::Subsets => features.to_dense(x, budget)?,
             FeatureUse::Products => features.functions(x.view()).to_dense(budget)?,
         };
         Ok(Self {
             features,
             x,
             stored: Some(stored),
-            is_whitened: usage == FeatureUse::Rows,
+            is_whitened: usage != FeatureUse::Products,
         })
     }
 
@@ -78,12 +80,18 @@ impl<'a, F: Real> FeatureRows<'a, F> {
         (self.x.nrows(), self.features.size())
     }
 
+    /// All of Z, if it is stored as it is.
+    pub fn whole(&self) -> Option<ArrayView2<'_, f64>> {
+        self.stored
+            .as_ref()
+            .filter(|_| self.is_whitened)
+            .map(Array2::view)
+    }
+
     /// The given rows of Z.
     pub fn select(&self, rows: &[usize]) -> Result<Array2<f64>, KernelError> {
-        if let Some(stored) = &self.stored
-            && self.is_whitened
-        {
-            return Ok(points::select(stored.view(), rows));
+        if let Some(whole) = self.whole() {
+            return Ok(points::select(whole, rows));
         }
         let chosen = points::select(self.x, rows);
         self.features
