@@ -19,7 +19,7 @@
 //!
 //! | feature | what it adds | on by default |
 //! |---|---|---|
-//! | `auto` | the modules `auto` and `table`, which take about half of the time to build | yes |
+//! | `auto` | the modules `auto` and `table`, which are slow to build | yes |
 //! | `plot` | pictures | yes |
 //! | `linfa-kernel` | conversions to and from linfa's kernels | yes |
 //! | `gzip`, `parquet` | reading tables from those kinds of file | no |
