@@ -284,3 +284,34 @@ fn thousands_of_landmarks_precondition_their_own_fit() {
     assert!(model.solved().unwrap().iterations < 40);
     assert_close(&model.predict(&new), &exact, 1e-5);
 }
+
+#[test]
+fn rough_preconditioners_give_the_direct_fit() {
+    let table = wave(1500, 6, 0.2, 8);
+    let at = uniform(30, 6, 9);
+    let ridge = KernelRidge::params(Rbf::with_sigma(0.7)).lambda(0.3);
+    let exact = |solver| {
+        ridge
+            .clone()
+            .solver(solver)
+            .fit(&table)
+            .unwrap()
+            .predict(&at)
+    };
+    assert_close(&exact(Solver::MixedPrecision), &exact(Solver::Direct), 1e-6);
+
+    let on_landmarks = |solver| {
+        ridge
+            .clone()
+            .basis(Nystroem::new(250))
+            .solver(solver)
+            .fit(&table)
+            .unwrap()
+            .predict(&at)
+    };
+    assert_close(
+        &on_landmarks(Solver::MixedPrecision),
+        &on_landmarks(Solver::Direct),
+        1e-6,
+    );
+}

@@ -1,5 +1,6 @@
 //! The tiled Cholesky factorisation, and solves with its factor.
 
+use crate::bf16::{self, Bf16};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
@@ -24,7 +25,15 @@ impl<F: Real> Symmetric<F> {
     ///
     /// The method is the tiled one of Buttari, Langou, Kurzak and Dongarra (2009), "A class of
     /// parallel tiled linear algebra algorithms for multicore architectures".
-    pub fn cholesky(mut self, watch: Watch) -> Result<Cholesky<F>, LinalgError> {
+    pub fn cholesky(self, watch: Watch) -> Result<Cholesky<F>, LinalgError> {
+        self.factorise(update_trailing_tiles, watch)
+    }
+
+    fn factorise(
+        mut self,
+        update: impl Fn(&mut [Vec<Tile<F>>], &[Tile<F>]),
+        watch: Watch,
+    ) -> Result<Cholesky<F>, LinalgError> {
         let mut strips = self.strips_mut();
         let total_work = strips.len().pow(3);
 
@@ -37,7 +46,7 @@ impl<F: Real> Symmetric<F> {
             right.par_iter_mut().for_each(|tile| {
                 F::solve_upper_transposed(pivot.entries.view(), tile.entries.view_mut());
             });
-            update_trailing_tiles(below, right);
+            update(below, right);
 
             watch(total_work - below.len().pow(3), total_work)?;
             remaining = below;
@@ -46,9 +55,59 @@ impl<F: Real> Symmetric<F> {
     }
 }
 
+impl Symmetric<f32> {
+    /// A factor that is good enough for a preconditioner, of a matrix with no eigenvalue under `floor`.
+    ///
+    /// A strip of the factor is multiplied in [`Bf16`] if its rounding is small beside that floor. In a
+    /// kernel matrix, all but the first few strips usually are.
+    pub fn rough_cholesky(self, floor: f32, watch: Watch) -> Result<Cholesky<f32>, LinalgError> {
+        /// About the most by which one strip may change the preconditioned matrix.
+        const MOST_CHANGE: f32 = 0.05;
+
+        let longest_allowed = MOST_CHANGE * floor.sqrt() / bf16::ROUNDING;
+        let update = |trailing: &mut [Vec<Tile<f32>>], above: &[Tile<f32>]| match Bf16::detect() {
+            Some(bf16) if longest_row(above) < longest_allowed => {
+                let rounded: Vec<_> = above
+                    .par_iter()
+                    .map(|tile| bf16.round(tile.entries.view()))
+                    .collect();
+                for_each_tile(trailing, |tile, i, j| {
+                    bf16.add_inner_products(tile, -1.0, &rounded[i], &rounded[j])
+                });
+            }
+            _ => update_trailing_tiles(trailing, above),
+        };
+        self.factorise(update, watch)
+    }
+}
+
+/// The greatest Euclidean length of a row of a strip.
+fn longest_row(strip: &[Tile<f32>]) -> f32 {
+    let squares = strip
+        .iter()
+        .map(|tile| tile.entries.map_axis(Axis(1), |row| row.dot(&row)));
+    let sums = squares.reduce(|sums, more| sums + more).unwrap_or_default();
+    sums.fold(0.0, |longest: f32, &sum| longest.max(sum)).sqrt()
+}
+
 /// Subtracts RᵀR from the strips that are still to be factorised, where R is the part of the last
 /// finished strip that lies above them.
 fn update_trailing_tiles<F: Real>(trailing: &mut [Vec<Tile<F>>], above: &[Tile<F>]) {
+    for_each_tile(trailing, |tile, i, j| {
+        let above_i = above[i].entries.view();
+        if i == j {
+            F::add_upper_square(tile, -F::one(), above_i);
+        } else {
+            add_product(tile, -F::one(), above_i.t(), above[j].entries.view());
+        }
+    });
+}
+
+/// Calls `update` on each tile of some strips, with the numbers of its row and its column among them.
+fn for_each_tile<F: Real>(
+    trailing: &mut [Vec<Tile<F>>],
+    update: impl Fn(ArrayViewMut2<F>, usize, usize) + Sync,
+) {
     let mut tasks = Vec::new();
     for (i, strip) in trailing.iter_mut().enumerate() {
         for (j, tile) in (i..).zip(strip) {
@@ -59,15 +118,7 @@ fn update_trailing_tiles<F: Real>(trailing: &mut [Vec<Tile<F>>], above: &[Tile<F
     tasks
         .into_par_iter()
         .with_max_len(1)
-        .for_each(|(i, j, tile)| {
-            let above_i = above[i].entries.view();
-            let above_j = above[j].entries.view();
-            if i == j {
-                F::add_upper_square(tile, -F::one(), above_i);
-            } else {
-                add_product(tile, -F::one(), above_i.t(), above_j);
-            }
-        });
+        .for_each(|(i, j, tile)| update(tile, i, j));
 }
 
 impl<F: Real> Cholesky<F> {

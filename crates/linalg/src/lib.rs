@@ -20,6 +20,7 @@
 
 #![allow(unsafe_code)]
 
+mod bf16;
 mod blas;
 mod budget;
 mod cholesky;
@@ -45,6 +46,7 @@ mod tiled;
 mod watch;
 mod woodbury;
 
+pub use bf16::Bf16;
 pub use budget::Budget;
 pub use cholesky::Cholesky;
 pub use davidson::Davidson;
@@ -56,7 +58,8 @@ pub use low_rank::LowRank;
 pub use memory::{Aligned, keep_freed_memory};
 pub use multigrid::Multigrid;
 pub use products::{
-    add_product, add_upper_square, mirror_upper, orthonormalise_rows, product, set_product,
+    add_product, add_upper_square, add_upper_square_roughly, mirror_upper, orthonormalise_rows,
+    product, set_product,
 };
 pub use qr::{StreamedQr, Svd};
 pub use real::Real;

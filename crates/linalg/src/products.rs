@@ -1,5 +1,6 @@
 //! Matrix products on ndarray views, and what is made of them.
 
+use crate::bf16::Bf16;
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
@@ -44,24 +45,48 @@ pub fn product<F: Real>(a: ArrayView2<F>, b: ArrayView2<F>) -> Array2<F> {
 ///
 /// A is given as panels of columns, all but the last of one width. Contiguous ones are fastest.
 pub fn add_upper_square<F: Real>(out: ArrayViewMut2<F>, panels: &[ArrayView2<F>]) {
+    for_each_upper_tile(out, panels, |tile, i, j| {
+        if i == j {
+            F::add_upper_square(tile, F::one(), panels[i]);
+        } else {
+            add_product(tile, F::one(), panels[i].t(), panels[j]);
+        }
+    });
+}
+
+/// Adds AᵀA to the upper triangle of `out` as [`add_upper_square`] does, but with A rounded to [`Bf16`]
+/// where that is faster. It may change entries under the diagonal. All rows must be contiguous.
+pub fn add_upper_square_roughly(out: ArrayViewMut2<f32>, panels: &[ArrayView2<f32>]) {
+    let Some(bf16) = Bf16::detect() else {
+        return add_upper_square(out, panels);
+    };
+    let rounded: Vec<_> = panels.par_iter().map(|&panel| bf16.round(panel)).collect();
+    for_each_upper_tile(out, panels, |tile, i, j| {
+        bf16.add_inner_products(tile, 1.0, &rounded[i], &rounded[j])
+    });
+}
+
+/// Calls `update` on each upper tile of `square`, with the numbers of the two panels that meet there.
+fn for_each_upper_tile<F: Real>(
+    square: ArrayViewMut2<F>,
+    panels: &[ArrayView2<F>],
+    update: impl Fn(ArrayViewMut2<F>, usize, usize) + Sync,
+) {
     let side = panels.first().map_or(1, |panel| panel.ncols().max(1));
-    let upper_tiles: Vec<_> = grid(out, side, side)
+    let upper_tiles: Vec<_> = grid(square, side, side)
         .into_iter()
         .flatten()
         .filter(|tile| tile.rows.start <= tile.columns.start)
         .collect();
-
     upper_tiles
         .into_par_iter()
         .with_max_len(1)
         .for_each(|tile| {
-            let left = panels[tile.rows.start / side];
-            let right = panels[tile.columns.start / side];
-            if tile.rows == tile.columns {
-                F::add_upper_square(tile.entries, F::one(), left);
-            } else {
-                add_product(tile.entries, F::one(), left.t(), right);
-            }
+            update(
+                tile.entries,
+                tile.rows.start / side,
+                tile.columns.start / side,
+            )
         });
 }
 

@@ -48,9 +48,13 @@ pub(super) fn solve<F: Real>(
 ) -> Result<Solution, EstimatorError> {
     let shift = system.diagonal_shift(settings.lambda);
     let watch = |done, total| settings.report(done, total);
-    let factor = gram
-        .cholesky_in_f32(shift.view(), settings.budget(), &watch)
-        .map_err(|error| system.blame_pair(error))?;
+    // Leverages are read from the factor, and cannot be refined as the solution is.
+    let factor = if system.wanted_leverages > 0 {
+        gram.cholesky_in_f32(shift.view(), settings.budget(), &watch)
+    } else {
+        gram.rough_cholesky(shift.view(), settings.budget(), &watch)
+    };
+    let factor = factor.map_err(|error| system.blame_pair(error))?;
 
     // The factor is that of K + λ/w, and SKS + λI = S (K + λ/w) S.
     let roots = column(&system.weights).sqrt();

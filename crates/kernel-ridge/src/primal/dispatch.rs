@@ -5,8 +5,9 @@ use mercer_kernels::{FeatureRows, Features, Linear, Real};
 use mercer_linalg::product;
 
 use super::direct::{self, RankRevealing};
-use super::falkon::{self, Preconditioner};
+use super::falkon;
 use super::normal::FEW_FEATURES;
+use super::preconditioner::Preconditioner;
 use crate::descent::GradientDescent;
 use crate::dual;
 use crate::settings::Settings;
@@ -40,7 +41,7 @@ pub(crate) fn solve<F: Real>(
             falkon::solve(system, features, settings, &preconditioner)
         }
         Solver::MixedPrecision => {
-            let preconditioner = Preconditioner::all_rows_in_f32(system);
+            let preconditioner = Preconditioner::all_rows_roughly(system);
             falkon::solve(system, features, settings, &preconditioner)
         }
         Solver::GradientDescent(stop) => solve_by_descent(system, features, settings, stop),

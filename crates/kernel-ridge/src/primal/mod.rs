@@ -7,6 +7,7 @@ mod falkon;
 pub(crate) mod moments;
 pub(crate) mod normal;
 pub(crate) mod path;
+mod preconditioner;
 pub(crate) mod qr;
 pub(crate) mod table;
 mod triangle;

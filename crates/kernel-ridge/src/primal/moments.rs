@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use mercer_core::CoreError;
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{Budget, Features, Real};
+use mercer_linalg::add_upper_square_roughly;
 use mercer_linalg::{Aligned, add_upper_square, first_non_finite, simd};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
@@ -48,6 +49,24 @@ pub(crate) struct Moments<G = f64> {
     pub(crate) scatter: Array2<G>,
     /// False if these are the moments of the basis functions, which are still to be whitened.
     pub(crate) is_whitened: bool,
+}
+
+/// A float type in which squares are summed.
+pub(crate) trait Precision: Real {
+    fn add_square(out: ArrayViewMut2<Self>, panels: &[ArrayView2<Self>]);
+}
+
+impl Precision for f64 {
+    fn add_square(out: ArrayViewMut2<f64>, panels: &[ArrayView2<f64>]) {
+        add_upper_square(out, panels);
+    }
+}
+
+/// These sums are only for a preconditioner.
+impl Precision for f32 {
+    fn add_square(out: ArrayViewMut2<f32>, panels: &[ArrayView2<f32>]) {
+        add_upper_square_roughly(out, panels);
+    }
 }
 
 /// The form in which [`Moments`] are saved.
@@ -202,9 +221,9 @@ impl Moments {
         Self::bytes(width).saturating_mul(Groups::ideal_count(order, width) as u64)
     }
 
-    /// The moments of `rows`, whose squares are summed in `G`. In `f32` that takes half the time,
+    /// The moments of `rows`, whose squares are summed in `G`. In `f32` that takes half the time or less,
     /// and is accurate enough for a preconditioner.
-    pub(crate) fn sum<F: Real, G: Real>(
+    pub(crate) fn sum<F: Real, G: Precision>(
         rows: DesignRows<F>,
         settings: &Settings,
     ) -> Result<Self, EstimatorError> {
@@ -300,7 +319,7 @@ impl Groups {
     }
 }
 
-impl<G: Real> Moments<G> {
+impl<G: Precision> Moments<G> {
     /// The moments of no rows.
     pub(crate) fn empty(
         width: usize,
@@ -371,7 +390,7 @@ impl<G: Real> Moments<G> {
         }
 
         let panels: Vec<_> = panels.iter().map(|panel| panel.view()).collect();
-        add_upper_square(self.scatter.view_mut(), &panels);
+        G::add_square(self.scatter.view_mut(), &panels);
     }
 
     /// Takes in a weight at `mean`, and returns the row whose square is the scatter between the old

@@ -1,5 +1,6 @@
 //! The one way in which a solver reaches the Gram matrix.
 
+use mercer_linalg::Symmetric;
 use mercer_linalg::{Budget, Cholesky, LinalgError, LowRank, Real, Tiled, Watch};
 use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut2, Zip};
 
@@ -64,7 +65,7 @@ pub trait GramOperator<F: Real>: Sync {
         budget: Budget,
         watch: Watch,
     ) -> Result<Cholesky<F>, LinalgError> {
-        factorise(self.tiles(), shift, budget, watch)
+        shifted(self.tiles(), shift, budget)?.cholesky(watch)
     }
 
     /// The Cholesky factor of K with `shift` added to its diagonal, computed in `f32`. That takes
@@ -75,7 +76,19 @@ pub trait GramOperator<F: Real>: Sync {
         budget: Budget,
         watch: Watch,
     ) -> Result<Cholesky<f32>, LinalgError> {
-        factorise(self.tiles().cast(), shift, budget, watch)
+        shifted(self.tiles().cast(), shift, budget)?.cholesky(watch)
+    }
+
+    /// A factor of K with `shift` added to its diagonal, computed partly in bfloat16 if the processor can.
+    /// It is up to twice as fast as one in `f32`, and serves only as a preconditioner.
+    fn rough_cholesky(
+        &self,
+        shift: ArrayView1<f64>,
+        budget: Budget,
+        watch: Watch,
+    ) -> Result<Cholesky<f32>, LinalgError> {
+        let floor = shift.fold(f64::INFINITY, |least, &shift| least.min(shift));
+        shifted(self.tiles().cast(), shift, budget)?.rough_cholesky(floor as f32, watch)
     }
 
     /// A randomly pivoted Cholesky factorisation of K, at rank 0 and ready to grow. With `scales`
@@ -111,15 +124,14 @@ pub trait GramOperator<F: Real>: Sync {
     }
 }
 
-fn factorise<G: Real>(
+fn shifted<G: Real>(
     matrix: Tiled<G>,
     shift: ArrayView1<f64>,
     budget: Budget,
-    watch: Watch,
-) -> Result<Cholesky<G>, LinalgError> {
+) -> Result<Symmetric<G>, LinalgError> {
     let mut stored = matrix.to_symmetric(budget)?;
     stored.add_diagonal(|i| G::cast(shift[i]).min(G::max_value()));
-    stored.cholesky(watch)
+    Ok(stored)
 }
 
 /// Applies a linear map that works in `G` to values in `f64`.
