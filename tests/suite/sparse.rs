@@ -1,9 +1,9 @@
-//! Ridge on the sparse bases against its dense equivalents.
+//! Estimators on the sparse bases against its dense equivalents.
 
-use mercer::kernels::Basis;
 use mercer::kernels::points::Distinct;
 use mercer::kernels::testing::check_matrix;
-use mercer::ndarray::{Array1, ArrayView1};
+use mercer::kernels::{Basis, FittedBasis};
+use mercer::ndarray::{Array1, Array2, ArrayView1, Axis};
 use mercer::prelude::*;
 use proptest::prelude::*;
 
@@ -182,4 +182,105 @@ fn a_taper_multiplies_the_kernel_as_given_and_not_its_centred_form() {
         &expected,
         1e-12,
     );
+}
+
+/// The outputs at `at` of every estimator that is not ridge.
+fn outputs_of_each<K, B>(kernel: K, basis: B, table: &Table, at: &Array2<f64>) -> Vec<Array2<f64>>
+where
+    K: Kernel<f64> + Clone,
+    B: Basis<f64, K>,
+{
+    let classes = table
+        .clone()
+        .map_targets(|&y| usize::from(y > -0.3) + usize::from(y > 0.4));
+    let logistic = KernelLogistic::params(kernel.clone())
+        .basis(basis.clone())
+        .tolerance(1e-12);
+    let svm = KernelSvm::params(kernel.clone())
+        .basis(basis.clone())
+        .tolerance(1e-7);
+    let svr = KernelSvr::params(kernel.clone())
+        .basis(basis.clone())
+        .tolerance(1e-7);
+    let perceptron = KernelPerceptron::params(kernel.clone())
+        .basis(basis.clone())
+        .epochs(2);
+    let pca = KernelPca::params(kernel, 2).basis(basis);
+    vec![
+        logistic.fit(&classes).unwrap().class_scores(at).unwrap(),
+        svm.fit(&classes).unwrap().margins(at.view()).unwrap(),
+        svr.fit(table).unwrap().predict(at).insert_axis(Axis(1)),
+        perceptron
+            .fit(&classes)
+            .unwrap()
+            .margins(at.view())
+            .unwrap(),
+        pca.fit(table).unwrap().transform(at),
+    ]
+}
+
+#[test]
+fn every_estimator_on_a_sparse_basis_is_its_dense_equivalent() {
+    let table = wave(700, 2, 0.2, 3);
+    let at = uniform(20, 2, 4);
+    let kernel = Rbf::with_sigma(0.5);
+
+    let tapered = outputs_of_each(kernel, Tapered::new(0.6), &table, &at);
+    let product = outputs_of_each(kernel * Wendland::with_radius(0.6), Exact, &table, &at);
+
+    let knn = Knn::new(6).centres(340);
+    let fitted =
+        Basis::<f64, _>::fit(&knn, &kernel, table.records.view(), Budget::default()).unwrap();
+    let features = |x: &Array2<f64>| fitted.tiles(x.view()).to_dense(Budget::default()).unwrap();
+    let on_features = Dataset::new(features(&table.records), table.targets.clone());
+    let sparse = outputs_of_each(kernel, knn, &table, &at);
+    let dense = outputs_of_each(Linear::new(), Exact, &on_features, &features(&at));
+
+    for (found, expected) in tapered
+        .iter()
+        .zip(&product)
+        .chain(sparse.iter().zip(&dense))
+    {
+        assert_close(found, expected, 1e-3);
+    }
+}
+
+#[test]
+fn sparse_features_far_wider_than_the_budget_are_fitted() {
+    // Dense, the features would take 1.6 GB.
+    let x = uniform(20_000, 2, 0);
+    let label = |row: ArrayView1<f64>| (9.0 * row[0]).sin() * (9.0 * row[1]).sin() > 0.0;
+    let train = Dataset::new(x.clone(), x.map_axis(Axis(1), label));
+    let at = uniform(1000, 2, 1);
+    let kernel = Rbf::with_sigma(0.05);
+    let basis = Knn::new(8).centres(10_000);
+    let budget = Budget::bytes(60_000_000);
+
+    let logistic = KernelLogistic::params(kernel)
+        .basis(basis)
+        .memory(budget)
+        .fit(&train)
+        .unwrap();
+    let svm = KernelSvm::params(kernel)
+        .basis(basis)
+        .memory(budget)
+        .fit(&train)
+        .unwrap();
+    let perceptron = KernelPerceptron::params(kernel)
+        .basis(basis)
+        .memory(budget)
+        .fit(&train)
+        .unwrap();
+    for predicted in [
+        logistic.predict(&at),
+        svm.predict(&at),
+        perceptron.predict(&at),
+    ] {
+        let wrong = at
+            .outer_iter()
+            .zip(predicted)
+            .filter(|&(row, guess)| label(row) != guess)
+            .count();
+        assert!(wrong < 70, "{wrong}");
+    }
 }

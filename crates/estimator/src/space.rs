@@ -150,7 +150,10 @@ impl<'a, F: Real> FunctionSpace<'a, F> {
     pub fn columns(&self, chosen: &[usize], budget: Budget) -> Result<Array2<f64>, KernelError> {
         match self {
             Self::Dual(gram) => Ok(gram.columns(chosen, budget)?),
-            Self::Primal(rows) => Ok(rows.times(&rows.select(chosen)?.reversed_axes())),
+            Self::Primal(rows) => Ok(match rows.sparse() {
+                Some(sparse) => sparse.select(chosen).inner_products(sparse).reversed_axes(),
+                None => rows.times(&rows.select(chosen)?.reversed_axes()),
+            }),
         }
     }
 
@@ -160,6 +163,10 @@ impl<'a, F: Real> FunctionSpace<'a, F> {
             Self::Dual(gram) => return Ok(gram.diagonal().mapv(F::widen)),
             Self::Primal(rows) => rows,
         };
+        if let Some(sparse) = rows.sparse() {
+            let squared_norm = |site| sparse.row(site).map(|(_, value)| value * value).sum();
+            return Ok((0..self.sites()).map(squared_norm).collect());
+        }
         let all_sites: Vec<_> = (0..self.sites()).collect();
         let at_once = rows_at_once(MOST_ROWS_AT_ONCE, self.dimension(), budget)?;
         let mut squared_norms = Vec::with_capacity(all_sites.len());

@@ -6,6 +6,7 @@ use mercer_core::CoreError;
 use mercer_kernels::{
     Basis, Budget, Combination, FeatureUse, FittedBasis, Form, Kernel, LinalgError, Real, points,
 };
+use mercer_kernels::{RecomputedGram, SparseGram};
 use ndarray::{Array1, Array2};
 
 use crate::budget::{matrix_bytes, remaining};
@@ -93,8 +94,17 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Training<'a, F, K, B> {
     /// The space of functions on the sites, for a solver that uses features in the given way.
     pub fn space(&self, usage: FeatureUse) -> Result<FunctionSpace<'_, F>, EstimatorError> {
         let sites = self.rows.points.view();
-        FunctionSpace::new(self.fitted.form()?, sites, usage, self.budget)
-            .map_err(|error| self.blame(error))
+        let form = self.fitted.form()?;
+        if let (Form::Dual(kernel), Some(sparse)) = (form, self.fitted.as_sparse()) {
+            let matrix = sparse
+                .rows(sites, self.budget)
+                .map_err(|error| self.blame(error))?;
+            return Ok(FunctionSpace::Dual(Box::new(SparseGram::new(
+                RecomputedGram::new(kernel, sites),
+                matrix,
+            ))));
+        }
+        FunctionSpace::new(form, sites, usage, self.budget).map_err(|error| self.blame(error))
     }
 
     /// Puts a solver's error in the user's terms: a row of the dataset in place of a site, and the

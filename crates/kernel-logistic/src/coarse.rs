@@ -8,11 +8,14 @@ use mercer_kernels::{
 };
 use mercer_linalg::orthonormalise_rows;
 use ndarray::Array2;
+use ndarray::Axis;
 
 /// The dimension of the subspace, if the budget allows it.
 const MOST_RANK: usize = 320;
 /// The pivots are chosen from a random pool of this many sites for each.
 const POOL_PER_PIVOT: usize = 4;
+/// Features are graded if the squares of the largest tenth are this many times those of the smallest.
+const GRADED_RATIO: f64 = 1e5;
 
 /// Orthonormal functions that span the directions of most curvature, with a column for each.
 pub(crate) struct Coarse {
@@ -21,6 +24,8 @@ pub(crate) struct Coarse {
     pub(crate) images: Array2<f64>,
     /// The values of the functions at the sites.
     pub(crate) values: Array2<f64>,
+    /// Whether the subspace is empty because the features are better scaled one by one.
+    pub(crate) is_diagonal: bool,
 }
 
 impl Coarse {
@@ -60,6 +65,7 @@ impl Coarse {
             coefficients,
             images: features.values.clone(),
             values: features.values,
+            is_diagonal: false,
         })
     }
 
@@ -69,7 +75,18 @@ impl Coarse {
         rank: usize,
         budget: Budget,
     ) -> Result<Self, KernelError> {
-        let (_, features) = rows.dim();
+        let (sites, features) = rows.dim();
+        if features > rank
+            && (rows.sparse().is_some()
+                || (!rows.is_of_landmarks() && are_graded(&rows.select(pool)?)))
+        {
+            return Ok(Self {
+                coefficients: Array2::zeros((features, 0)),
+                images: Array2::zeros((features, 0)),
+                values: Array2::zeros((sites, 0)),
+                is_diagonal: true,
+            });
+        }
         let coefficients = if features <= rank {
             Array2::eye(features)
         } else {
@@ -87,8 +104,18 @@ impl Coarse {
             values: rows.times(&coefficients),
             images: coefficients.clone(),
             coefficients,
+            is_diagonal: false,
         })
     }
+}
+
+/// Whether the columns differ far more in size than a subspace of a few of them could even out.
+fn are_graded(sample: &Array2<f64>) -> bool {
+    let mut squares = sample.pow2().sum_axis(Axis(0)).to_vec();
+    squares.retain(|&square| square > 0.0);
+    squares.sort_by(f64::total_cmp);
+    let tenth = squares.len() / 10;
+    tenth > 0 && squares[squares.len() - tenth] > GRADED_RATIO * squares[tenth]
 }
 
 /// The greatest rank at which the subspace, whose functions have so many values or coefficients,

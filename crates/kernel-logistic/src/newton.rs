@@ -82,8 +82,14 @@ impl<F: Real> Newton<'_, F> {
             steps += 1;
             let derivatives = Derivatives::at(&state.softmax, &self.counts);
             let curvature = &derivatives.curvature;
-            let preconditioner =
-                Preconditioner::new(&coarse, curvature, self.lambda, self.intercept, budget)?;
+            let preconditioner = Preconditioner::new(
+                &self.space,
+                &coarse,
+                curvature,
+                self.lambda,
+                self.intercept,
+                budget,
+            )?;
             let gradient = self.gradient(&state.fit, &derivatives);
             let Step { change, unsolved } =
                 self.newton_step(&gradient, &derivatives, &preconditioner, state.objective);

@@ -1,8 +1,11 @@
 //! An approximate inverse of the Hessian: each margin's own inverse on the coarse subspace and the
-//! intercept, and 1/λ beyond them.
+//! intercept, and 1/λ beyond them. Features that are sparse, or of very different sizes, are
+//! instead each divided by their own curvature.
 
+use mercer_estimator::FunctionSpace;
 use mercer_estimator::Intercept;
-use mercer_kernels::{Budget, LinalgError};
+use mercer_kernels::Budget;
+use mercer_kernels::{KernelError, Real};
 use mercer_linalg::{Cholesky, Tiled, bordered_square, product, unwatched};
 use ndarray::{Array2, ArrayView1, Axis, concatenate, s};
 
@@ -19,6 +22,8 @@ const LEAST_CURVATURE: f64 = 1e-100;
 pub(crate) struct Preconditioner<'a> {
     coarse: &'a Coarse,
     lambda: f64,
+    /// The diagonal of each margin's Hessian in the features, if it stands in for λ.
+    diagonal: Option<Array2<f64>>,
     /// The factor of each margin's Hessian on the coarse functions and, last, the intercept.
     factors: Vec<Cholesky<f64>>,
     /// Whether it is the inverse of the whole Hessian, so that nothing is left to iterate on.
@@ -27,13 +32,20 @@ pub(crate) struct Preconditioner<'a> {
 
 impl<'a> Preconditioner<'a> {
     /// `curvature` is the diagonal of the loss's Hessian, with a column for each margin.
-    pub(crate) fn new(
+    pub(crate) fn new<F: Real>(
+        space: &FunctionSpace<F>,
         coarse: &'a Coarse,
         curvature: &Array2<f64>,
         lambda: f64,
         intercept: Intercept,
         budget: Budget,
-    ) -> Result<Self, LinalgError> {
+    ) -> Result<Self, KernelError> {
+        let diagonal = match space {
+            FunctionSpace::Primal(rows) if coarse.is_diagonal => {
+                Some(rows.squares_transposed_times(curvature)? + lambda)
+            }
+            _ => None,
+        };
         let rank = coarse.rank();
         let mut is_exact = curvature.ncols() == 1 && rank >= coarse.coefficients.nrows();
         let mut factors = Vec::new();
@@ -53,6 +65,7 @@ impl<'a> Preconditioner<'a> {
         Ok(Self {
             coarse,
             lambda,
+            diagonal,
             factors,
             is_exact,
         })
@@ -72,6 +85,16 @@ impl<'a> Preconditioner<'a> {
             .zip(solved.axis_chunks_iter_mut(Axis(1), 1))
         {
             column.assign(&factor.solve(column.to_owned()));
+        }
+
+        if let Some(diagonal) = &self.diagonal {
+            let coefficients = residual.coefficients / diagonal;
+            let scaled = Vector {
+                image: coefficients.clone(),
+                coefficients,
+                intercept: solved.row(rank).to_owned(),
+            };
+            return scaled.centred_over_classes();
         }
 
         // Where the subspace is everything, taking it out again would leave only rounding.

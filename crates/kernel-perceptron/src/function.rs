@@ -6,6 +6,7 @@ use mercer_kernels::{Budget, Features, Form, KernelError, Real, tiles};
 use mercer_linalg::{add_product, product};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// A function and an intercept for each two-class problem.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,6 +72,11 @@ impl<F: Real> Similarity<'_, F> {
             }
             Form::Primal(features) => features,
         };
+        if let Some(basis) = features.as_sparse() {
+            return Ok(basis
+                .rows(x, self.budget)?
+                .inner_products(&basis.rows(y, self.budget)?));
+        }
         let mut values = self.budget.zeros(x.nrows(), y.nrows())?;
         let strips = values.axis_chunks_iter_mut(Axis(1), self.block_rows);
         for (y, mut strip) in y.axis_chunks_iter(Axis(0), self.block_rows).zip(strips) {
@@ -103,18 +109,46 @@ impl<F: Real> Similarity<'_, F> {
             }
             (Form::Primal(features), support) => {
                 let weights = match support {
-                    Some(support) => self.weights_of(features, support, coefficients)?,
-                    None => coefficients.clone(),
+                    Some(support) => {
+                        Cow::Owned(self.weights_of(features, support, coefficients)?)
+                    }
+                    None => Cow::Borrowed(coefficients),
                 };
-                let of_functions = features.coefficients(weights);
-                features.functions(x.view()).times(of_functions.view())
+                match features.as_sparse() {
+                    Some(basis) => basis.rows(x, self.budget)?.times(weights.view()),
+                    None => {
+                        let of_functions = features.coefficients(weights.into_owned());
+                        features.functions(x.view()).times(of_functions.view())
+                    }
+                }
             }
         };
         check_outputs(values.view())?;
         Ok(values + &function.intercept)
     }
 
-    pub(crate) fn features_of(
+    /// Adds Σᵢ vᵢ z(xᵢ) to the weights of the features z, for each pair of a v and some weights.
+    pub(crate) fn add_features<const N: usize>(
+        &self,
+        features: Features<F>,
+        x: ArrayView2<F>,
+        updates: [(ArrayView2<f64>, &mut Array2<f64>); N],
+    ) -> Result<(), KernelError> {
+        if let Some(basis) = features.as_sparse() {
+            let rows = basis.rows(x, self.budget)?;
+            for (v, weights) in updates {
+                rows.add_transposed_times(0..x.nrows(), v, weights.view_mut());
+            }
+            return Ok(());
+        }
+        let rows = self.features_of(features, x)?;
+        for (v, weights) in updates {
+            add_product(weights.view_mut(), 1.0, rows.t(), v);
+        }
+        Ok(())
+    }
+
+    fn features_of(
         &self,
         features: Features<F>,
         x: ArrayView2<F>,
@@ -134,8 +168,8 @@ impl<F: Real> Similarity<'_, F> {
         for (block, coefficients) in
             blocks.zip(coefficients.axis_chunks_iter(Axis(0), self.block_rows))
         {
-            let rows = self.features_of(features, block).map_err(blame_support)?;
-            add_product(weights.view_mut(), 1.0, rows.t(), coefficients);
+            self.add_features(features, block, [(coefficients, &mut weights)])
+                .map_err(blame_support)?;
         }
         Ok(weights)
     }

@@ -46,8 +46,8 @@ impl<'a, F: Real> Learner<'a, F> {
         budget: Budget,
     ) -> Result<Self, KernelError> {
         let features = match form {
-            Form::Dual(_) => 0,
-            Form::Primal(features) => features.size(),
+            Form::Primal(features) if features.as_sparse().is_none() => features.size(),
+            _ => 0,
         };
         // A block has its own Gram matrix, two copies of its features, and a few values for each problem.
         let width = 2 * features + 4 * state.last.intercept.len();
@@ -155,22 +155,13 @@ impl<'a, F: Real> Learner<'a, F> {
     ) -> Result<(), KernelError> {
         let state = &mut *self.state;
         if let (Form::Primal(features), None) = (self.similarity.form, &state.support) {
-            let rows = self.similarity.features_of(features, x)?;
-            add_product(
-                state.last.coefficients.view_mut(),
-                1.0,
-                rows.t(),
-                updates.view(),
-            );
-
             let time_of = |(i, _)| start.saturating_add(i as u64) as f64;
-            let stamped = updates * Array2::from_shape_fn((x.nrows(), 1), time_of);
-            add_product(
-                state.stamped.coefficients.view_mut(),
-                1.0,
-                rows.t(),
-                stamped.view(),
-            );
+            let stamped = &updates * Array2::from_shape_fn((x.nrows(), 1), time_of);
+            let both = [
+                (updates.view(), &mut state.last.coefficients),
+                (stamped.view(), &mut state.stamped.coefficients),
+            ];
+            self.similarity.add_features(features, x, both)?;
         }
         Ok(())
     }

@@ -8,8 +8,9 @@
 
 use mercer_estimator::budget::rows_at_once;
 use mercer_estimator::{EstimatorError, Options};
+use mercer_kernels::Sparse;
 use mercer_kernels::{Budget, FeatureRows, Real, points};
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, ArrayView1, Axis};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -34,6 +35,44 @@ pub(crate) fn step_limit(dual: &Dual, features: usize) -> usize {
     (BASE_WORK_LIMIT / step_work(features)) as usize + STEPS_PER_VARIABLE * dual.variables.len()
 }
 
+/// The features of one site.
+#[derive(Clone, Copy)]
+enum Row<'a> {
+    Dense(ArrayView1<'a, f64>),
+    /// A matrix, and the number of the row in it.
+    Sparse(&'a Sparse, usize),
+}
+
+impl Row<'_> {
+    fn dot(self, weights: &Array1<f64>) -> f64 {
+        match self {
+            Self::Dense(row) => row.dot(weights),
+            Self::Sparse(matrix, row) => matrix
+                .row(row)
+                .map(|(feature, value)| value * weights[feature])
+                .sum(),
+        }
+    }
+
+    fn squared_length(self) -> f64 {
+        match self {
+            Self::Dense(row) => row.dot(&row),
+            Self::Sparse(matrix, row) => matrix.row(row).map(|(_, value)| value * value).sum(),
+        }
+    }
+
+    fn add_to(self, weights: &mut Array1<f64>, amount: f64) {
+        match self {
+            Self::Dense(row) => weights.scaled_add(amount, &row),
+            Self::Sparse(matrix, row) => {
+                for (feature, value) in matrix.row(row) {
+                    weights[feature] += amount * value;
+                }
+            }
+        }
+    }
+}
+
 /// The state of coordinate ascent on one problem.
 pub(crate) struct Ascent<'a, 'b, F> {
     pub(crate) weights: Array1<f64>,
@@ -42,7 +81,7 @@ pub(crate) struct Ascent<'a, 'b, F> {
     cases: &'a [Case],
     rows_at_once: usize,
     generator: ChaCha8Rng,
-    /// Subtracted from the features, which makes the steps far longer.
+    /// Subtracted from dense features, which makes the steps far longer.
     centre: Array1<f64>,
     intercept: f64,
     /// Σβ, which should be 0.
@@ -74,13 +113,21 @@ impl<'a, 'b, F: Real> Ascent<'a, 'b, F> {
         };
         if dual.has_intercept {
             let drawn = points::sample(dual.variables.len(), ascent.rows_at_once, 0);
-            let mut sample = ascent.features_of(dual, &drawn)?;
-            ascent.centre = points::mean(sample.view());
-            sample -= &ascent.centre;
-
+            let squared_lengths = match rows.sparse() {
+                Some(sparse) => ascent
+                    .sites_of(dual, &drawn)
+                    .into_iter()
+                    .map(|site| Row::Sparse(sparse, site).squared_length())
+                    .sum(),
+                None => {
+                    let sample = rows.select(&ascent.sites_of(dual, &drawn))?;
+                    ascent.centre = points::mean(sample.view());
+                    (sample - &ascent.centre).pow2().sum()
+                }
+            };
             // The imbalance should weigh like one more feature, and be able to move the intercept
             // as far as any target.
-            let spread = sample.mapv_into(|value| value * value).sum() / drawn.len() as f64;
+            let spread = squared_lengths / drawn.len() as f64;
             let total_width: f64 = dual
                 .variables
                 .iter()
@@ -152,8 +199,19 @@ impl<'a, 'b, F: Real> Ascent<'a, 'b, F> {
         let mut worst = 0.0_f64;
         let mut still_active = Vec::with_capacity(active.len());
         for chunk in active.chunks(self.rows_at_once) {
-            let features = self.features_of(dual, chunk)? - &self.centre;
-            for (&t, row) in chunk.iter().zip(features.outer_iter()) {
+            let sites = self.sites_of(dual, chunk);
+            let centred;
+            let rows: Vec<_> = match self.rows.sparse() {
+                Some(sparse) => sites
+                    .iter()
+                    .map(|&site| Row::Sparse(sparse, site))
+                    .collect(),
+                None => {
+                    centred = self.rows.select(&sites)? - &self.centre;
+                    centred.outer_iter().map(Row::Dense).collect()
+                }
+            };
+            for (&t, row) in chunk.iter().zip(rows) {
                 let variable = &mut dual.variables[t];
                 let gradient = variable.target - row.dot(&self.weights) - self.intercept;
                 let can_move = if gradient > 0.0 {
@@ -178,20 +236,21 @@ impl<'a, 'b, F: Real> Ascent<'a, 'b, F> {
 
     /// Moves one variable to its best value, given the others.
     #[inline]
-    fn step(&mut self, variable: &mut Variable, features: ArrayView1<f64>, gradient: f64) {
-        let curvature = (features.dot(&features) + self.stiffness).max(f64::MIN_POSITIVE);
+    fn step(&mut self, variable: &mut Variable, features: Row, gradient: f64) {
+        let curvature = (features.squared_length() + self.stiffness).max(f64::MIN_POSITIVE);
         let beta = (variable.beta + gradient / curvature).clamp(variable.low(), variable.high());
         let change = beta - variable.beta;
         variable.beta = beta;
-        self.weights.scaled_add(change, &features);
+        features.add_to(&mut self.weights, change);
         self.intercept += self.stiffness * change;
         self.imbalance += change;
     }
 
-    fn features_of(&self, dual: &Dual, members: &[usize]) -> Result<Array2<f64>, EstimatorError> {
-        let site_of = |&t: &usize| self.cases[dual.variables[t].case].site;
-        let sites: Vec<_> = members.iter().map(site_of).collect();
-        Ok(self.rows.select(&sites)?)
+    fn sites_of(&self, dual: &Dual, members: &[usize]) -> Vec<usize> {
+        members
+            .iter()
+            .map(|&t| self.cases[dual.variables[t].case].site)
+            .collect()
     }
 
     fn set_gradients(&self, dual: &mut Dual) {

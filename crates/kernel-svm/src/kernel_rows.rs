@@ -6,6 +6,7 @@ use std::ops::Range;
 use mercer_estimator::KernelCost;
 use mercer_kernels::{Budget, GramOperator, Indices, KernelError, Real};
 use mercer_linalg::{Aligned, simd};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::cache::Cache;
@@ -129,6 +130,16 @@ impl<'a, F: Real> Share<'a, F> {
 
     /// The sum of `terms`, whose cases must differ. Only the entries of this share's cases are set.
     pub(crate) fn sum_rows(&mut self, terms: &[Term]) -> &[f64] {
+        if self.cost == KernelCost::Sparse {
+            let cases: Vec<_> = terms.iter().map(|term| term.case).collect();
+            let amounts = Array2::from_shape_fn((terms.len(), 1), |(term, _)| terms[term].amount);
+            self.sums = self
+                .gram
+                .columns_times(&cases, &amounts)
+                .into_iter()
+                .collect();
+            return &self.sums;
+        }
         for Segment { columns, cache } in self.segments.iter_mut().map(|segment| &mut **segment) {
             let sums = &mut self.sums[columns.clone()];
             sums.fill(0.0);
@@ -183,16 +194,7 @@ fn add_fresh_rows<F: Real>(
 pub(crate) fn add_multiples<'a, F: Real>(
     sums: &mut [f64],
     terms: &[Term],
-    mut rows: impl Iterator<Item = &'a [F]>,
+    rows: impl Iterator<Item = &'a [F]>,
 ) {
-    simd::widest(
-        #[inline(always)]
-        || {
-            for (&Term { amount, .. }, row) in terms.iter().zip(&mut rows) {
-                for (sum, value) in sums.iter_mut().zip(row) {
-                    *sum += amount * value.widen();
-                }
-            }
-        },
-    );
+    simd::add_multiples(sums, terms.iter().map(|term| term.amount).zip(rows));
 }

@@ -85,11 +85,11 @@ impl<F: Real> Solvers<'_, '_, F> {
         let Some(work) = self.work_of_second_attempt(&dual) else {
             return self.by_coordinate_ascent(dual).map(Some);
         };
-        let steps = (work / coordinate::step_work(self.features)) as usize;
+        let steps = (work / coordinate::step_work(self.entries_per_row())) as usize;
         if steps < FEWEST_SWEEPS * dual.variables.len() {
             return Ok(None);
         }
-        let step_limit = steps.min(coordinate::step_limit(&dual, self.features));
+        let step_limit = steps.min(coordinate::step_limit(&dual, self.entries_per_row()));
         let mut ascent = Ascent::new(&dual, self.cases, &self.rows, self.options.budget)?;
         match ascent.run(&mut dual, step_limit, self.options)? {
             Outcome::Solved => Ok(Some(self.hyperplane(
@@ -128,6 +128,13 @@ impl<F: Real> Solvers<'_, '_, F> {
         }
     }
 
+    fn entries_per_row(&self) -> usize {
+        let (sites, features) = self.rows.dim();
+        self.rows
+            .sparse()
+            .map_or(features, |sparse| sparse.entries() / sites)
+    }
+
     /// With more features than cases, the Gram matrix is the smaller description of the problem.
     fn suits_smo(&self, dual: &Dual) -> bool {
         let cases = dual.cases().len();
@@ -145,7 +152,7 @@ impl<F: Real> Solvers<'_, '_, F> {
     }
 
     fn by_coordinate_ascent(&self, mut dual: Dual) -> Result<Hyperplane, EstimatorError> {
-        let step_limit = coordinate::step_limit(&dual, self.features);
+        let step_limit = coordinate::step_limit(&dual, self.entries_per_row());
         let mut ascent = Ascent::new(&dual, self.cases, &self.rows, self.options.budget)?;
         match ascent.run(&mut dual, step_limit, self.options)? {
             Outcome::Solved => Ok(self.hyperplane(&dual, ascent.weights, dual.intercept())),

@@ -2,6 +2,7 @@
 
 use mercer_estimator::budget::{matrix_bytes, remaining};
 use mercer_estimator::{EstimatorError, GramSubset, KernelCost, Options};
+use mercer_kernels::{GramOperator, SparseBasis, SparseGram};
 use mercer_kernels::{Kernel, PivotFeatures, Real, RecomputedGram, points};
 use mercer_linalg::LowRank;
 use ndarray::ArrayView2;
@@ -20,9 +21,10 @@ const STEPS_PER_VARIABLE: usize = 200;
 /// A last attempt, in place of an error, may take this many times the work that SMO has done.
 const LAST_RESORT: f64 = 30.0;
 
-/// Fills in `solution`. An error names a site.
+/// Fills in `solution`. `sparse` is the basis, if its Gram matrix is mostly zeros. An error names a site.
 pub(crate) fn solve_all<F: Real>(
     kernel: &dyn Kernel<F>,
+    sparse: Option<&dyn SparseBasis<F>>,
     sites: ArrayView2<F>,
     problems: &Problems,
     solution: &mut Solution,
@@ -33,13 +35,22 @@ pub(crate) fn solve_all<F: Real>(
     let copy_bytes = matrix_bytes::<F>(case_sites.len(), sites.ncols());
     let budget = remaining(options.budget, copy_bytes)?;
     let case_points = points::select(sites, &case_sites);
-    let gram = RecomputedGram::new(kernel, case_points.view());
-    let mut kernel_rows = KernelRows::new(
-        &gram,
-        &problems.segments,
-        KernelCost::of(kernel, sites.ncols()),
-        budget,
-    )?;
+    let recomputed = RecomputedGram::new(kernel, case_points.view());
+    let (gram, cost): (Box<dyn GramOperator<F>>, _) = match sparse {
+        Some(basis) => {
+            let by_site = basis.rows(sites, budget)?;
+            let by_case = by_site
+                .select(&case_sites)
+                .transposed(budget)?
+                .select(&case_sites);
+            (
+                Box::new(SparseGram::new(recomputed, by_case)),
+                KernelCost::Sparse,
+            )
+        }
+        None => (Box::new(recomputed), KernelCost::of(kernel, sites.ncols())),
+    };
+    let mut kernel_rows = KernelRows::new(&*gram, &problems.segments, cost, budget)?;
     let options = options.with_budget(budget);
 
     for round in &problems.rounds {

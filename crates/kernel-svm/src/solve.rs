@@ -27,7 +27,14 @@ pub(crate) fn solve<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
     let options = options.with_budget(budget);
 
     let solved = match training.fitted.form()? {
-        Form::Dual(kernel) => on_gram::solve_all(kernel, sites, problems, &mut solution, &options),
+        Form::Dual(kernel) => on_gram::solve_all(
+            kernel,
+            training.fitted.as_sparse(),
+            sites,
+            problems,
+            &mut solution,
+            &options,
+        ),
         Form::Primal(features) => {
             on_features::solve_all(features, sites.view(), problems, &mut solution, &options)
         }

@@ -74,6 +74,7 @@ pub use gram::linfa_kernel::IntoLinfa;
 pub use gram::matrices::{cross_gram, cross_gram_product, diagonal, gram, gram_product, tiles};
 pub use gram::operator::{GramOperator, Indices};
 pub use gram::recomputed::RecomputedGram;
+pub use gram::sparse::SparseGram;
 pub use gram::stored::{SharedGram, StoredGram};
 pub use kernel::{Kernel, Metric};
 pub use monomials::Monomials;

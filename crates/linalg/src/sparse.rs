@@ -1,5 +1,6 @@
 //! Sparse matrices, stored by rows.
 
+use ndarray::ArrayViewMut2;
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, Axis};
 use sprs::CsMatI;
@@ -57,6 +58,43 @@ impl Sparse {
             .iter()
             .zip(values)
             .map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// The given rows, in that order.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let append =
+            |matrix: CsMatI<f64, u32, usize>, &row: &usize| matrix.append_outer_iter(self.row(row));
+        Self {
+            matrix: rows
+                .iter()
+                .fold(CsMatI::zero((0, self.matrix.cols())), append),
+        }
+    }
+
+    /// The matrix with its zeros written out.
+    pub fn to_dense(&self) -> Array2<f64> {
+        self.matrix.to_dense()
+    }
+
+    /// The inner product of each row with each row of `other`.
+    pub fn inner_products(&self, other: &Self) -> Array2<f64> {
+        (&self.matrix * &other.matrix.transpose_view()).to_dense()
+    }
+
+    /// Adds to `out` the product of the transpose of some `rows` with `v`, which has a row for each of them.
+    pub fn add_transposed_times(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        v: ArrayView2<f64>,
+        mut out: ArrayViewMut2<f64>,
+    ) {
+        for (row, amounts) in rows.into_iter().zip(v.outer_iter()) {
+            for (column, value) in self.row(row) {
+                for (k, amount) in amounts.iter().enumerate() {
+                    out[[column, k]] += value * amount;
+                }
+            }
+        }
     }
 
     /// The transpose, if the budget allows both it and this matrix.

@@ -159,3 +159,22 @@ fn a_small_budget_gives_no_wrong_fit_to_unscaled_columns() {
         }
     }
 }
+
+#[test]
+fn hundreds_of_columns_of_very_different_sizes_are_fitted() {
+    let scales = Array1::from_shape_fn(400, |column| 10_f64.powi(column as i32 % 5));
+    let unit = uniform(1500, 400, 5);
+    let labels = unit.map_axis(Axis(1), |row| {
+        row[0] + row[4] + row[7] > 3.0 * row[9] * row[10]
+    });
+    let x = unit * &scales;
+    let model = KernelLogistic::params(Linear::new())
+        .lambda(10.0)
+        .fit(&Dataset::new(x.clone(), labels.clone()))
+        .unwrap();
+
+    // At the optimum, Xᵀ(y - p) = λw.
+    let errors = labels.mapv(f64::from) - model.probabilities(&x).unwrap().column(1);
+    let imbalance = x.t().dot(&errors) - &model.function().coefficients.column(0) * 10.0;
+    assert!((imbalance / scales).iter().all(|slope| slope.abs() < 1e-2));
+}

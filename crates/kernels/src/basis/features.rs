@@ -1,5 +1,6 @@
 //! Computing the features of a basis.
 
+use super::fitted::SparseBasis;
 use mercer_linalg::{Budget, Cholesky, Real, Tiled};
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
@@ -52,6 +53,12 @@ impl<'a, F: Real> Features<'a, F> {
     pub fn of_sample(&self) -> Option<&'a Cholesky<f64>> {
         let whitening = self.whitening?;
         (whitening.selection == Selection::Sample).then_some(&whitening.factor)
+    }
+
+    /// The basis, if most of its features are 0 at any one point.
+    #[doc(hidden)]
+    pub fn as_sparse(&self) -> Option<&'a dyn SparseBasis<F>> {
+        self.basis.as_sparse()
     }
 
     /// The basis functions at `x`, before whitening, not yet computed and not checked.

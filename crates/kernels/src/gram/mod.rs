@@ -6,4 +6,5 @@ pub(crate) mod linfa_kernel;
 pub(crate) mod matrices;
 pub(crate) mod operator;
 pub(crate) mod recomputed;
+pub(crate) mod sparse;
 pub(crate) mod stored;

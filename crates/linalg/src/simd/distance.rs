@@ -50,8 +50,15 @@ fn sum_over_slices<F: Real>(x: &[F], y: &[F], term: impl Fn(F, F) -> F) -> F {
             sums[lane] += term(x[lane], y[lane]);
         }
     }
-    let last_terms = x_rest.iter().zip(y_rest).map(|(&x, &y)| term(x, y));
-    sums.into_iter().chain(last_terms).sum()
+    // Plain loops, since an iterator's fold is not inlined and would lose the instruction set.
+    let mut total = F::zero();
+    for sum in sums {
+        total += sum;
+    }
+    for (&x, &y) in x_rest.iter().zip(y_rest) {
+        total += term(x, y);
+    }
+    total
 }
 
 /// Fills `out` with |xᵢ - yⱼ|², and hands each row to `finish` while it is in the nearest cache.

@@ -12,6 +12,7 @@ mod log;
 mod pairwise;
 mod power;
 mod trig;
+mod widening;
 
 pub use centre::centre;
 pub use dispatch::{apply, for_each_row, widest};
@@ -21,3 +22,5 @@ pub use log::ln_1p;
 pub use pairwise::{pairwise_sums, product_by_rows, weighted_column_sums};
 pub use power::power;
 pub use trig::cos_sin_turns;
+
+pub use widening::{add_multiples, widened_dot};
