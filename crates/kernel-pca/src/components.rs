@@ -3,6 +3,7 @@
 use mercer_estimator::{EstimatorError, FunctionSpace, Options};
 use mercer_kernels::Real;
 use mercer_linalg::{Davidson, Eigen, bordered_square, product};
+use ndarray::Zip;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 /// The relative residual of the last component. The error of its variance is the square of this.
@@ -53,9 +54,7 @@ impl Components {
         let rank = values.iter().take_while(|&&value| value > noise).count();
         let values = values.slice(s![..rank]);
         let vectors = vectors.slice(s![.., ..rank]).to_owned();
-        let signs = covariance
-            .scores(&vectors)
-            .map_axis(Axis(0), sign_of_extreme);
+        let signs = signs_of_extremes(&covariance.scores(&vectors));
         let functions = covariance.unit_functions(vectors, values) * signs;
 
         let mut coefficients = options.budget.zeros(space.dimension(), count)?;
@@ -164,11 +163,17 @@ impl<'a, 'b, F: Real> Covariance<'a, 'b, F> {
     }
 }
 
-/// The sign of the score that is furthest from 0, or of the first of several that nearly tie.
-fn sign_of_extreme(scores: ArrayView1<f64>) -> f64 {
-    let furthest = scores.fold(0.0, |furthest: f64, score| furthest.max(score.abs()));
-    scores
-        .iter()
-        .find(|score| score.abs() >= NEARLY_ALL * furthest)
-        .map_or(1.0, |score| score.signum())
+/// For each column, the sign of the score that is furthest from 0, or of the first of several that nearly tie.
+fn signs_of_extremes(scores: &Array2<f64>) -> Array1<f64> {
+    let furthest = scores.fold_axis(Axis(0), 0.0, |furthest: &f64, score| {
+        furthest.max(score.abs())
+    });
+    Zip::from(scores.columns())
+        .and(&furthest)
+        .map_collect(|scores, furthest| {
+            let extreme = scores
+                .iter()
+                .find(|score| score.abs() >= NEARLY_ALL * furthest);
+            extreme.map_or(1.0, |score| score.signum())
+        })
 }

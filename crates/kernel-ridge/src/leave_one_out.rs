@@ -324,6 +324,7 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
     }
 
     /// One row's target less its prediction by the other rows.
+    #[inline]
     pub(crate) fn residual(&self, case: usize, target: usize, influence: &Influence) -> f64 {
         let system = &self.system;
         let Case { row, equation } = self.cases[case];

@@ -1,13 +1,13 @@
 //! Checks and selections on a matrix with one point per row, shared by the estimators.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use mercer_core::CoreError;
-use mercer_core::dataset::{check_records, take, value_bits};
+use mercer_core::dataset::{check_records, take};
 use mercer_linalg::{Real, simd};
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -83,12 +83,17 @@ impl Distinct {
 
         let rows: Vec<_> = rows.into_iter().collect();
         let hasher = RandomState::default();
-        let hash_of = |&row: &usize| hasher.hash_one(ByValue(points.row(row)));
+        let hash_of = |buffer: &mut Array1<F>, &row: &usize| {
+            // Adding 0 turns -0 into 0, which it equals.
+            buffer.zip_mut_with(&points.row(row), |copy, &value| *copy = value + F::zero());
+            let bytes: &[u8] = bytemuck::cast_slice(buffer.as_slice().expect("it is contiguous"));
+            hasher.hash_one(bytes)
+        };
         let rows_per_task = (CELLS_PER_TASK / points.ncols().max(1)).max(1);
         let hashes: Vec<_> = rows
             .par_iter()
             .with_min_len(rows_per_task)
-            .map(hash_of)
+            .map_init(|| Array1::zeros(points.ncols()), hash_of)
             .collect();
 
         // It holds the place of each group's first row, and so stays small enough for the caches.
@@ -111,16 +116,5 @@ impl Distinct {
             }
         }
         Self { firsts, groups }
-    }
-}
-
-/// A finite row, whose hash is the same as that of any equal row.
-struct ByValue<'a, F>(ArrayView1<'a, F>);
-
-impl<F: Real> Hash for ByValue<'_, F> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0
-            .iter()
-            .for_each(|&value| state.write_u64(value_bits(value)));
     }
 }

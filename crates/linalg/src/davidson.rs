@@ -14,7 +14,7 @@ use crate::tall::{inner_products, orthonormal_extension, project_out, subtract_p
 use crate::watch::Watch;
 
 /// Up to this order the whole matrix is decomposed.
-const MAX_DENSE_ORDER: usize = 200;
+const MAX_DENSE_ORDER: usize = 100;
 const MAX_ITERATIONS: usize = 3000;
 
 /// The block Davidson method with thick restarts. With no preconditioner it is block Lanczos.
