@@ -24,6 +24,8 @@ pub(crate) struct Correction {
 
 impl Correction {
     /// The ridge with the least leave-one-out error, or `None` if none gains on the linear map.
+    // Inline, so that only a program that asks for a pre-image compiles this ridge.
+    #[inline]
     pub(crate) fn fit(
         scores: Array2<f64>,
         residuals: Array2<f64>,

@@ -30,6 +30,8 @@ impl<'a, K> NoDensity<'a> for Probe<'a, K> {}
 macro_rules! define_density {
     ($([$($file:ident::$kernel:ident,)*])*) => {
         /// The kernel inside, if its type has a spectral density.
+        // Inline, like its callers, so that only a program that uses them compiles every kernel.
+        #[inline]
         fn density(any: &AnyKernel) -> Option<&dyn Spectral> {
             match any {
                 $($(AnyKernel::$kernel(kernel) => Probe(kernel).density(),)*)*
@@ -47,6 +49,7 @@ macro_rules! define_density {
 mercer_kernels::with_catalogue!(define_density);
 
 impl Spectral for AnyKernel {
+    #[inline]
     fn frequencies(
         &self,
         count: usize,
@@ -58,6 +61,7 @@ impl Spectral for AnyKernel {
             .frequencies)
     }
 
+    #[inline]
     fn weighted(
         &self,
         count: usize,
@@ -71,6 +75,7 @@ impl Spectral for AnyKernel {
         kernel.weighted(count, columns, sharing, generator)
     }
 
+    #[inline]
     fn is_isotropic(&self) -> bool {
         density(self).is_some_and(Spectral::is_isotropic)
     }
