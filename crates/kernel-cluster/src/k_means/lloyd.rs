@@ -54,7 +54,7 @@ impl<'a, F: Real> Lloyd<'a, F> {
 
     /// The means of the clusters of a labelling.
     pub(super) fn means(&self, labels: &[usize]) -> Means {
-        Sums::of_each(&[labels], &self.space, &self.weights, self.clusters)[0].means()
+        Sums::of(labels, &self.space, &self.weights, self.clusters).means()
     }
 
     /// Iterates from each labelling in `starts` until it stops changing.
@@ -150,8 +150,7 @@ impl<'a, F: Real> Lloyd<'a, F> {
             run.labels[moved.site] = moved.to;
         }
         if self.fill_empty_clusters(&mut run.labels, means) {
-            *sums =
-                Sums::of_each(&[&run.labels], &self.space, &self.weights, self.clusters).remove(0);
+            *sums = Sums::of(&run.labels, &self.space, &self.weights, self.clusters);
             *means = sums.means();
             leads.fill(0.0);
             return;

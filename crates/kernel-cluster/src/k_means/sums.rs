@@ -35,6 +35,15 @@ pub(super) struct Means {
 }
 
 impl Sums {
+    pub(super) fn of<F: Real>(
+        labels: &[usize],
+        space: &FunctionSpace<F>,
+        weights: &Array1<f64>,
+        clusters: usize,
+    ) -> Self {
+        Self::of_each(&[labels], space, weights, clusters).remove(0)
+    }
+
     /// Those of each labelling, from one pass over the kernel.
     pub(super) fn of_each<F: Real>(
         labellings: &[&[usize]],
@@ -89,7 +98,7 @@ impl Sums {
             let sites: Vec<_> = moves.iter().map(|moved| moved.site).collect();
             space.add_at(&sites, &changes, &mut self.coefficients, &mut self.image);
         } else {
-            *self = Self::of_each(&[labels], space, weights, clusters).remove(0);
+            *self = Self::of(labels, space, weights, clusters);
         }
     }
 
