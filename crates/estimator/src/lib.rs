@@ -13,6 +13,9 @@
 pub mod budget;
 mod cost;
 mod error;
+#[doc(hidden)]
+pub mod lbfgs;
+mod margin_loss;
 mod options;
 mod rows;
 mod space;
@@ -22,6 +25,7 @@ mod validate;
 
 pub use cost::KernelCost;
 pub use error::EstimatorError;
+pub use margin_loss::LossTerms;
 pub use mercer_core::Observer;
 pub use options::Options;
 pub use rows::{CheckedRows, Points, TrainingRows, as_columns, check_for_kernel};

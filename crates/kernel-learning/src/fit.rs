@@ -12,7 +12,6 @@ use ndarray::{Array1, ArrayBase, Data, Ix2};
 
 use crate::adam::{Schedule, descend};
 use crate::batches::Batches;
-use crate::lbfgs::{Descent, Lbfgs, Minimum};
 use crate::loss::batch::{Batch, Order};
 use crate::loss::criterion::Criterion;
 use crate::model::LearnedKernel;
@@ -22,6 +21,7 @@ use crate::problem::{Problem, with_values};
 use crate::sites::Sites;
 use crate::space::{Ruled, Space};
 use crate::start::{height, match_variance, scan, suited_values, total};
+use mercer_estimator::lbfgs::{Curvature, Descent, Lbfgs, Minimum};
 
 /// The sites on which starting values are measured and compared.
 const SCAN_SITES: usize = 384;
@@ -305,8 +305,13 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
                 point = start;
             }
 
-            let descent = Descent {
-                measure: &|point| problem.measure(point, Batch::alone(all), Order::Gradient),
+            let descent = Descent::<EstimatorError> {
+                measure: &|point| {
+                    Ok(problem
+                        .measure(point, Batch::alone(all), Order::Gradient)?
+                        .map(Into::into))
+                },
+                curvature: Curvature::Unknown,
                 project: &|point| problem.space.project(point),
                 tolerance: TOLERANCE / all.len() as f64,
                 max_iterations: self.steps(),
@@ -349,8 +354,9 @@ impl<F: Real, K: Kernel<F> + Clone> KernelLearningValidParams<F, K> {
                 }
                 Ok(measure)
             };
-            let descent = Descent {
-                measure: &measure,
+            let descent = Descent::<EstimatorError> {
+                measure: &|point| measure(point).map(|found| found.map(Into::into)),
+                curvature: Curvature::Unknown,
                 project: &|point| problem.space.project(point),
                 tolerance: SAMPLE_TOLERANCE / size as f64,
                 max_iterations: self.steps(),

@@ -20,7 +20,7 @@
 mod adam;
 mod batches;
 mod fit;
-mod lbfgs;
+
 mod loss;
 mod model;
 mod objective;

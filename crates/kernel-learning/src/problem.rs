@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mercer_core::Observer;
 use mercer_estimator::EstimatorError;
+use mercer_estimator::lbfgs::Evaluation;
 use mercer_kernels::parametric::{Values, set_parameters_of};
 use mercer_kernels::{Kernel, LinalgError, Real};
 use ndarray::Array1;
@@ -18,6 +19,15 @@ pub(crate) struct Measure {
     pub(crate) gradient: Array1<f64>,
     /// The variance that a later batch can be pooled with.
     pub(crate) variance: f64,
+}
+
+impl From<Measure> for Evaluation {
+    fn from(measure: Measure) -> Self {
+        Self {
+            value: measure.value,
+            gradient: measure.gradient,
+        }
+    }
 }
 
 pub(crate) struct Problem<'a, F: Real, K> {

@@ -6,9 +6,9 @@ use mercer_kernels::{Kernel, Real, diagonal, points};
 use ndarray::{Array1, ArrayView2};
 use rayon::prelude::*;
 
-use crate::lbfgs::Minimum;
 use crate::loss::batch::{Batch, Order};
 use crate::problem::{Problem, with_values};
+use mercer_estimator::lbfgs::Minimum;
 
 /// A suggestion holds for the other parameters as they are, so each pass settles one more layer: the
 /// length scales, the bandwidths under them, and the factors on those.

@@ -5,14 +5,11 @@
 
 use std::collections::VecDeque;
 
-use mercer_estimator::EstimatorError;
 use ndarray::Array1;
-
-use crate::problem::Measure;
 
 /// The number of steps whose curvature is remembered.
 const MEMORY: usize = 40;
-/// No step moves a variable further than this. Much longer ones land where the kernel is flat.
+/// Under unknown curvature, no step moves a variable further than this. Much longer ones land where the kernel is flat.
 const LONGEST_MOVE: f64 = 2.0;
 /// The length of a step that no curvature guides.
 const FIRST_MOVE: f64 = 0.5;
@@ -28,34 +25,59 @@ struct Secant {
 
 /// The curvature that was seen so far. It can carry over to a similar function.
 #[derive(Default)]
-pub(crate) struct Lbfgs {
+pub struct Lbfgs {
     secants: VecDeque<Secant>,
 }
 
-/// A function with its gradient, which gives `None` where it is undefined.
-type Function<'a> = dyn Fn(&Array1<f64>) -> Result<Option<Measure>, EstimatorError> + 'a;
+/// The value of a function at a point, and its gradient there.
+pub struct Evaluation {
+    /// The value.
+    pub value: f64,
+    /// The derivative in each variable.
+    pub gradient: Array1<f64>,
+}
 
-pub(crate) struct Descent<'a> {
-    pub(crate) measure: &'a Function<'a>,
-    pub(crate) project: &'a dyn Fn(&mut Array1<f64>),
+/// A function with its gradient, which gives `None` where it is undefined.
+type Function<'a, E> = dyn Fn(&Array1<f64>) -> Result<Option<Evaluation>, E> + 'a;
+
+/// What is known of a function's curvature before any step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Curvature {
+    /// Nothing is, so steps are kept short.
+    Unknown,
+    /// The variables were changed to make the Hessian about the identity.
+    Unit,
+}
+
+/// A function to minimise, and when to stop.
+pub struct Descent<'a, E> {
+    /// The function.
+    pub measure: &'a Function<'a, E>,
+    /// Moves a point into the bounds.
+    pub project: &'a dyn Fn(&mut Array1<f64>),
+    /// What is known of the function's curvature.
+    pub curvature: Curvature,
     /// The search ends when a step would gain less than this.
-    pub(crate) tolerance: f64,
-    pub(crate) max_iterations: usize,
+    pub tolerance: f64,
+    /// The most steps.
+    pub max_iterations: usize,
 }
 
 /// A point, and the function there.
-pub(crate) struct Minimum {
-    pub(crate) point: Array1<f64>,
-    pub(crate) value: f64,
+pub struct Minimum {
+    /// The value of each variable.
+    pub point: Array1<f64>,
+    /// The value of the function.
+    pub value: f64,
 }
 
 impl Lbfgs {
     /// Goes downhill from `point`. The value is infinite if the function is undefined there.
-    pub(crate) fn minimise(
+    pub fn minimise<E>(
         &mut self,
-        descent: &Descent,
+        descent: &Descent<E>,
         mut point: Array1<f64>,
-    ) -> Result<Minimum, EstimatorError> {
+    ) -> Result<Minimum, E> {
         let Some(mut here) = (descent.measure)(&point)? else {
             return Ok(Minimum {
                 point,
@@ -64,7 +86,7 @@ impl Lbfgs {
         };
         let mut last_gain = f64::INFINITY;
         for _ in 0..descent.max_iterations {
-            let direction = self.direction(&here.gradient);
+            let direction = self.direction(&here.gradient, descent.curvature);
             let promised = -direction.dot(&here.gradient);
             if promised <= 0.0 || promised.max(last_gain) < descent.tolerance {
                 break;
@@ -88,7 +110,7 @@ impl Lbfgs {
     }
 
     /// The quasi-Newton step, by the two-loop recursion.
-    fn direction(&self, gradient: &Array1<f64>) -> Array1<f64> {
+    fn direction(&self, gradient: &Array1<f64>, curvature: Curvature) -> Array1<f64> {
         let mut direction = -gradient;
         let mut amounts = Vec::new();
         for Secant { step, change } in self.secants.iter().rev() {
@@ -98,6 +120,7 @@ impl Lbfgs {
         }
         direction *= match self.secants.back() {
             Some(Secant { step, change }) => step.dot(change) / change.dot(change),
+            None if curvature == Curvature::Unit => 1.0,
             None => FIRST_MOVE / largest(gradient).max(f64::MIN_POSITIVE),
         };
         for (Secant { step, change }, amount) in self.secants.iter().zip(amounts.into_iter().rev())
@@ -111,6 +134,9 @@ impl Lbfgs {
                 *step = 0.0;
             }
         });
+        if curvature == Curvature::Unit {
+            return direction;
+        }
         let excess = largest(&direction) / LONGEST_MOVE;
         direction / excess.max(1.0)
     }
@@ -129,12 +155,12 @@ impl Lbfgs {
     }
 }
 
-fn line_search(
-    descent: &Descent,
+fn line_search<E>(
+    descent: &Descent<E>,
     point: &Array1<f64>,
-    here: &Measure,
+    here: &Evaluation,
     mut step: Array1<f64>,
-) -> Result<Option<(Array1<f64>, Measure)>, EstimatorError> {
+) -> Result<Option<(Array1<f64>, Evaluation)>, E> {
     for _ in 0..MAX_SHORTENINGS {
         let mut trial = point + &step;
         (descent.project)(&mut trial);
@@ -166,19 +192,19 @@ mod tests {
 
     use super::*;
 
-    fn rosenbrock(point: &Array1<f64>) -> Measure {
+    fn rosenbrock(point: &Array1<f64>) -> Evaluation {
         let x = point[0];
         let gap = point[1] - x * x;
-        Measure {
+        Evaluation {
             value: (1.0 - x).powi(2) + 100.0 * gap * gap,
             gradient: array![2.0 * (x - 1.0) - 400.0 * x * gap, 200.0 * gap],
-            variance: 1.0,
         }
     }
 
     #[test]
     fn follows_a_curved_valley_past_points_where_the_function_is_undefined() {
-        let descent = Descent {
+        let descent = Descent::<()> {
+            curvature: Curvature::Unknown,
             measure: &|point| Ok((point[1] < 1.1 && point[1] > -0.05).then(|| rosenbrock(point))),
             project: &|_| (),
             tolerance: 1e-14,
