@@ -101,7 +101,8 @@ impl Auto {
     }
 
     /// Fits a file without holding its text, in two readings. A ridge regression on features, or with
-    /// a linear kernel, holds none of its rows either, so that file may be larger than memory.
+    /// a linear kernel, holds none of its rows either, so that file may be larger than memory. Nor does a
+    /// ridge, logistic or SVM classifier on those, once its rows outgrow the budget.
     pub fn fit_source(&self, source: Source) -> Result<Model, AutoError> {
         let model = self.fit_on(&Alone, source)?;
         Ok(model.expect("a process alone is process 0"))
@@ -110,7 +111,7 @@ impl Auto {
     /// Fits with other processes, each of which makes this call. The model comes on process 0, and
     /// `None` on the others.
     ///
-    /// For a ridge regression on features, each process gives its own shard of the rows. For any
+    /// For ridge, logistic regression or an SVM on features, each process gives its own shard of the rows. For any
     /// [bootstrap](Self::bootstrap), each may instead give the whole table, and fits some of the replicates.
     pub fn fit_on(&self, team: &impl Team, source: Source) -> Result<Option<Model>, AutoError> {
         run(&self.job, &self.options, team, source)

@@ -28,3 +28,5 @@ mod vector;
 pub use mercer_estimator::EstimatorError;
 pub use model::KernelLogistic;
 pub use params::{KernelLogisticParams, KernelLogisticValidParams};
+
+pub use loss::log_loss_terms;

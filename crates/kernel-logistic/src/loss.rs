@@ -6,6 +6,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use mercer_estimator::LossTerms;
 use mercer_linalg::simd;
 use ndarray::{Array2, ArrayView2, Axis, s};
 
@@ -102,6 +103,22 @@ fn by_site(counts: &Array2<f64>) -> impl Iterator<Item = &[f64]> {
         .as_slice()
         .expect("standard layout")
         .chunks_exact(counts.ncols())
+}
+
+/// The negative log likelihood of some rows, where `counts` has the weight of each class at each.
+#[doc(hidden)]
+pub fn log_loss_terms(margins: ArrayView2<f64>, counts: &Array2<f64>) -> LossTerms {
+    let softmax = Softmax::of(margins, counts.ncols());
+    let Derivatives {
+        gradient,
+        curvature,
+        ..
+    } = Derivatives::at(&softmax, counts);
+    LossTerms {
+        loss: softmax.loss(counts),
+        gradient,
+        curvature,
+    }
 }
 
 /// The derivatives of the loss in the margins at each site.

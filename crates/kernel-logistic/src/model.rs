@@ -37,6 +37,12 @@ impl<F: Real, K: Kernel<F> + Clone, L> KernelLogistic<F, K, L> {
 }
 
 impl<F: Real, K, L: Label, B: Basis<F, K>> KernelLogistic<F, K, L, B> {
+    /// The model with a function that was fitted elsewhere, and has a margin for each of the classes' problems.
+    #[doc(hidden)]
+    pub fn from_function(classes: Classes<L>, function: Combination<F, B::Fitted>) -> Self {
+        Self { classes, function }
+    }
+
     /// The probability of each class, with the classes in sorted order. Each row sums to 1, and the
     /// predicted class has its highest entry.
     pub fn probabilities(

@@ -43,6 +43,16 @@ impl<F: Real, K: Kernel<F> + Clone, L> KernelSvm<F, K, L> {
 }
 
 impl<F: Real, K, L, B: Basis<F, K>> KernelSvm<F, K, L, B> {
+    /// The model with a function that was fitted elsewhere, and has a margin for each of the classes' problems.
+    #[doc(hidden)]
+    pub fn from_function(classes: Classes<L>, function: Combination<F, B::Fitted>) -> Self {
+        Self {
+            classes,
+            function,
+            support: Vec::new(),
+        }
+    }
+
     /// The rows of the training data that are support vectors, rising. Of equal records, the first
     /// stands for all. On the exact basis the model holds these rows and no others.
     pub fn support(&self) -> &[usize] {

@@ -70,7 +70,13 @@ pub(super) fn fit(
     }
 
     if let Targets::Labels(labels) = &training.targets {
-        common.class_weights = check_classes(labels, &table.targets[0], job, &options.observer)?;
+        common.class_weights = check_classes(
+            labels,
+            labels.len(),
+            &table.targets[0],
+            job,
+            &options.observer,
+        )?;
     }
 
     let fit = || {

@@ -116,7 +116,11 @@ impl<T: Team> Fitting<'_, T> {
     }
 
     /// One fit to these rows.
-    fn plain(&self, training: &Training, common: &Common) -> Result<Estimator, AutoError> {
+    pub(super) fn plain(
+        &self,
+        training: &Training,
+        common: &Common,
+    ) -> Result<Estimator, AutoError> {
         let settings = &self.tuned.settings;
         let records = training.records.view();
         let weights = training.weights.clone();

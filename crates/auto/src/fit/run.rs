@@ -1,8 +1,10 @@
 //! A whole fit, from the source to the model.
 
+use super::streamed_classes;
 use mercer_core::CoreError;
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernels::AnyKernel;
+use mercer_table::SAMPLE_ROWS;
 use mercer_table::{Encoding, Source, TargetKind};
 
 use super::reading::{Reading, target_look};
@@ -64,19 +66,15 @@ pub(crate) fn run(
         );
         can_stream = names_features && reading.is_sharded(team)?;
     }
-    let can_stream_features = can_stream && job.kernel.basis != BasisChoice::Exact;
+    let can_stream_classes = kind != TargetKind::Quantities && suits_passes(job);
+    let can_stream_features =
+        (can_stream || can_stream_classes) && job.kernel.basis != BasisChoice::Exact;
     if is_shared && can_stream_features {
         return on_shards(&mut reading, team);
     }
-    let is_taken_for_classes = kind == TargetKind::Codes && job.given_task().is_none();
-    if is_shared && job.bootstrap.is_none() && is_taken_for_classes {
-        return Err(AutoError::unsuited(
-            "the target's few values are taken for classes, to which `hosts` and `keep` apply only with `bootstrap`; to fit them as numbers, add `task` regress",
-        ));
-    }
     if is_shared && job.bootstrap.is_none() {
         return Err(AutoError::unsuited(
-            "`hosts` and `keep` apply to a ridge regression on `basis` fourier or nystroem, or to any `bootstrap`",
+            "`hosts` and `keep` apply to `model` ridge, logistic or svm on `basis` fourier or nystroem, or to any `bootstrap`",
         ));
     }
 
@@ -117,6 +115,10 @@ pub(crate) fn run(
     };
     let basis = job.kernel.basis.resolve(&workload, options);
     let common = Common::new(job, basis, options);
+    let has_features = basis != BasisChoice::Exact || workload.has_few_monomials(options.budget);
+    if can_stream_classes && has_features && is_too_large_to_hold(&workload, options) {
+        return streamed_classes::fit(&mut reading, team, &surveyed, common);
+    }
     if can_stream && basis != BasisChoice::Exact {
         return streamed::fit(&mut reading, team, &surveyed, &common);
     }
@@ -139,6 +141,31 @@ pub(crate) fn run(
     held::fit(&mut reading, team, surveyed.table, digest, common)
 }
 
+/// Whether a classifier of this job can be fitted by passes over its rows, if it has features.
+fn suits_passes(job: &Job) -> bool {
+    matches!(
+        job.model(),
+        ModelKind::Ridge | ModelKind::Logistic | ModelKind::Svm
+    ) && job.bootstrap.is_none()
+        && !job.has_dependent_rows()
+        && !matches!(job.kernel.basis, BasisChoice::Knn(_))
+}
+
+/// Passes read the file many times, so a classifier holds its rows while they take little of the budget.
+fn is_too_large_to_hold(workload: &Workload, options: &Options) -> bool {
+    /// A row takes about this much beside its record, for its label and the solver's vectors.
+    const BYTES_PER_ROW: usize = 200;
+    /// The rows are held up to three times over, and the solver needs room too.
+    const COPIES: u64 = 8;
+
+    let row_bytes = BYTES_PER_ROW + workload.columns * size_of::<f64>();
+    workload.rows > SAMPLE_ROWS
+        && options
+            .budget
+            .allow(COPIES * workload.rows as u64 * row_bytes as u64)
+            .is_err()
+}
+
 /// The form of kernel that decides the basis. An expression that does not suit the table is refused
 /// here, before the second reading.
 fn most_demanding_kernel(job: &Job, encoding: &Encoding) -> Result<AnyKernel, AutoError> {
@@ -151,7 +178,7 @@ fn most_demanding_kernel(job: &Job, encoding: &Encoding) -> Result<AnyKernel, Au
     }
 }
 
-/// A ridge regression on features, where each process has its own rows.
+/// A fit on features, where each process has its own rows.
 fn on_shards(reading: &mut Reading, team: &impl Team) -> Result<Option<Model>, AutoError> {
     let Reading { job, options, .. } = *reading;
     let surveyed = reading.survey(team, reading.sample_rows())?;
@@ -163,5 +190,14 @@ fn on_shards(reading: &mut Reading, team: &impl Team) -> Result<Option<Model>, A
             .emit(AutoEvent::LandmarksForShards(landmarks));
         choice = BasisChoice::Nystroem(landmarks);
     }
-    streamed::fit(reading, team, &surveyed, &Common::new(job, choice, options))
+    let common = Common::new(job, choice, options);
+    if reading.kind == TargetKind::Quantities {
+        return streamed::fit(reading, team, &surveyed, &common);
+    }
+    if job.given_task().is_none() {
+        options.observer.emit(AutoEvent::TakenForClasses(
+            surveyed.table.targets[0].clone(),
+        ));
+    }
+    streamed_classes::fit(reading, team, &surveyed, common)
 }

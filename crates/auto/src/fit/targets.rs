@@ -1,5 +1,7 @@
 //! Encoded training rows, with targets of either kind.
 
+use std::collections::BTreeSet;
+
 use linfa::dataset::{Dataset, DatasetBase};
 use mercer_core::TryTransform;
 use mercer_core::dataset::take;
@@ -139,29 +141,28 @@ impl Training {
 /// A regression's rows with a column for each target.
 pub(super) type Quantities = Dataset<f64, f64, Ix2>;
 
-/// Refuses labels that are no classes, and tells the observer what the classes are. Returns the
-/// job's class weights under the table's own spelling of the labels.
-pub(super) fn check_classes(
-    labels: &Array1<String>,
+/// Refuses the `labels` of so many `rows` if they are no classes, and tells the observer what the classes
+/// are. Returns the job's class weights under the table's own spelling of the labels.
+pub(super) fn check_classes<'a>(
+    labels: impl IntoIterator<Item = &'a String>,
+    rows: usize,
     target: &str,
     job: &Job,
     observer: &Observer,
 ) -> Result<ClassWeights<String>, AutoError> {
-    let mut classes: Vec<_> = labels.iter().collect();
-    classes.sort();
-    classes.dedup();
+    let classes: BTreeSet<_> = labels.into_iter().collect();
     let has_fraction = classes.iter().any(|label| {
         label
             .parse::<f64>()
             .is_ok_and(|number| number.fract() != 0.0)
     });
     let is_measured = job.task.is_none() && classes.len() > FEW_FRACTIONS && has_fraction;
-    let is_nearly_unique = labels.len() >= FEW_ROWS && 2 * classes.len() > labels.len();
+    let is_nearly_unique = rows >= FEW_ROWS && 2 * classes.len() > rows;
     if is_measured || is_nearly_unique {
         return Err(AutoError::NotClasses {
             target: target.into(),
             labels: classes.len(),
-            rows: labels.len(),
+            rows,
         });
     }
     let classes = Classes::new(classes.into_iter().cloned(), Coding::OneVsRest)?

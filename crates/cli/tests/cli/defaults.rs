@@ -87,7 +87,8 @@ fn two_numbers_are_classes_unless_a_regression_is_asked_for() {
     ] {
         assert!(!fit(options).contains("classes"), "{options}");
     }
-    folder.refuses("fit t.csv --target y --out m --keep work", "--task regress");
+    let (_, notes) = folder.run("fit t.csv --target y --out m --keep work");
+    assert!(notes.contains("taken for classes"), "{notes}");
 }
 
 #[test]

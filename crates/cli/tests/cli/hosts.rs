@@ -246,3 +246,43 @@ fn shards_get_the_bands_of_the_whole_table() {
         );
     }
 }
+
+#[test]
+fn a_sharded_classifier_is_that_of_one_machine() {
+    // Sorted by class, so that no shard has them all.
+    let mut table = String::from("x,g,y\n");
+    for class in 0..3 {
+        for row in 0..150 + 50 * class {
+            let x = f64::from(class) * 1.5 + 2.0 * f64::from(row * 37 % 199) / 100.0;
+            table += &format!("{x},{},class{class}\n", ["a", "b"][row as usize % 2]);
+        }
+    }
+    let scores = |folder: &Folder| -> Vec<Vec<f64>> {
+        let (output, _) = folder.run("predict m t.csv --scores");
+        let numbers = |line: &str| {
+            line.split(',')
+                .skip(1)
+                .map(|cell| cell.parse().unwrap())
+                .collect()
+        };
+        output.lines().skip(1).map(numbers).collect()
+    };
+    for (model, tolerance) in [
+        ("ridge --lambda 0.5 --no-intercept", 1e-3),
+        ("logistic --lambda 0.1 --class-weights balanced", 1e-3),
+        ("svm --c 2", 2e-2),
+    ] {
+        // So many landmarks span the kernel, whichever rows they are.
+        let options = format!("--model {model} --sigma 1 --basis nystroem:200");
+        let held = Folder::with("t.csv", &table);
+        held.run(&format!("fit t.csv --target y --out m {options}"));
+
+        let shared = folder(3);
+        shared.write("t.csv", &table);
+        finish(
+            start_on(&shared, &cut(&table, &[100, 100, 600]), &options),
+            true,
+        );
+        assert_close(&scores(&shared), &scores(&held), tolerance);
+    }
+}

@@ -84,3 +84,28 @@ fn a_learned_metric_is_saved_and_names_what_matters() {
         );
     }
 }
+
+#[test]
+fn a_classifier_whose_rows_outgrow_the_budget_is_streamed() {
+    let mut table = String::from("a,b,y\n");
+    for row in 0..40_000_u64 {
+        let a = (row * 7919 % 10_007) as f64 / 5000.0 - 1.0;
+        let b = (row * 104_729 % 9973) as f64 / 5000.0 - 1.0;
+        let is_inside = (a * a + b * b < 0.5) != (row % 19 == 0);
+        table += &format!("{a},{b},{}\n", if is_inside { "in" } else { "out" });
+    }
+    let folder = Folder::with("t.csv", table);
+    let log_loss = |memory: &str| -> f64 {
+        folder.run(&format!("fit t.csv --target y --out m --model logistic --lambda 1 --kernel polynomial --degree 2 --intervals {memory}"));
+        folder.run("predict m t.csv --level 0.9");
+        let (output, _) = folder.run("score m t.csv");
+        output
+            .lines()
+            .find_map(|line| line.strip_prefix("log_loss,"))
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    // Holding the rows, with the solver's vectors, would take more than this.
+    assert!((log_loss("--memory 5MB") - log_loss("")).abs() < 1e-5);
+}

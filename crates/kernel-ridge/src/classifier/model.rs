@@ -5,6 +5,7 @@ use linfa::dataset::{AsSingleTargets, DatasetBase};
 use linfa::traits::Fit;
 use mercer_core::{Classes, Classifier, Coding, CoreError, Persist, TryPredict};
 use mercer_estimator::EstimatorError;
+use mercer_kernels::Combination;
 use mercer_kernels::{Basis, Exact, Kernel, Real};
 use ndarray::{Array1, Array2, ArrayBase, ArrayView2, Data, Ix2};
 use serde::de::DeserializeOwned;
@@ -67,6 +68,14 @@ where
 }
 
 impl<F: Real, K, L, B: Basis<F, K>> RidgeClassifier<F, K, L, B> {
+    /// The model with a function that was fitted elsewhere, and has a margin for each of the classes' problems.
+    #[doc(hidden)]
+    pub fn from_function(classes: Classes<L>, function: Combination<F, B::Fitted>) -> Self {
+        let ridge =
+            KernelRidge::from_parts(function.basis, function.coefficients, function.intercept);
+        Self { classes, ridge }
+    }
+
     /// The fitted regression, which has a target for each margin.
     pub fn ridge(&self) -> &KernelRidge<F, K, B, Ix2> {
         &self.ridge
