@@ -30,6 +30,7 @@ class Settings:
     memory: int | None = None
     basis: str = "exact"
     precision: str = "float64"
+    solver: str = "auto"
 
 
 @dataclass(frozen=True)

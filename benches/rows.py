@@ -16,6 +16,7 @@ from tables import (
     mnist,
     own_labels,
     ripples,
+    rugged,
     standardised,
     usps,
 )
@@ -85,6 +86,9 @@ KERNELS = dict.fromkeys(
     "periodic": mapped(generated(10_000, 1), first_column),
 }
 
+# These take no time beside that of the fresh pages for the matrix, and so have no target.
+ONLY_FRESH_PAGES = ("constant", "linear", "cosine")
+
 SVMS = [
     ("adult (σ 4, C 3)", adult(), Settings(gamma=1 / 32, c=3)),
     ("usps (σ 8, C 10)", usps, Settings(gamma=1 / 128, c=10)),
@@ -101,7 +105,13 @@ RACES = [
         peer_job="kernels.linfa_gram",
     ),
     *(
-        Race(f"{name} Gram, 10,000 × 32", "kernels.gram", data, Settings(kernel=name), speedup=3)
+        Race(
+            f"{name} Gram, 10,000 × 32",
+            "kernels.gram",
+            data,
+            Settings(kernel=name),
+            speedup=None if name in ONLY_FRESH_PAGES else 3,
+        )
         for name, data in KERNELS.items()
     ),
     *(
@@ -130,13 +140,13 @@ RACES = [
         "ridge.predict_singly",
         generated(1000, 1000, 8),
     ),
-    Race("exact fit, 10,000 × 32", "ridge.fit", generated(10_000, 1000), speedup=5, memory=0.4),
+    Race("exact fit, 10,000 × 32", "ridge.fit", generated(10_000, 1000), speedup=8, memory=0.4),
     Race(
         "exact fit, 10,000 rows of california (σ 2, λ 0.1)",
         "ridge.fit",
         standardised("california", "median_house_value", 10_000, skip="ocean_proximity"),
         Settings(gamma=1 / 8),
-        speedup=5,
+        speedup=8,
         check=1e-6,
     ),
     Race(
@@ -144,7 +154,7 @@ RACES = [
         "ridge.fit",
         standardised("kin40k", "y", 10_000),
         Settings(gamma=0.2, lambdas=(0.01,)),
-        speedup=5,
+        speedup=8,
         check=1e-6,
     ),
     Race(
@@ -217,7 +227,7 @@ RACES = [
             f"ridge.{name.lower()}",
             generated(200_000, 10_000),
             FEATURES,
-            speedup=5,
+            speedup=6,
             memory=1 / 15,
             check=RMSE,
         )
@@ -357,6 +367,16 @@ SOLOS = [
             ("sparse ridge on 15 of 30,000 centres", "ridge.knn", 8e3, 30_000),
             ("Nystroem on 3,000 landmarks", "ridge.nystroem", 1e3, 3000),
         ]
+    ),
+    *(
+        Solo(
+            f"1,000,000 × 8 rugged, in f32, Nystroem on {landmarks:,} landmarks, 6 GB budget",
+            "ridge.nystroem_in_f32",
+            rugged(1_000_000, 20_000),
+            Settings(repeats=1, gamma=0.25, lambdas=(1.0,), features=landmarks, memory=6 * 10**9),
+            megabytes=6000,
+        )
+        for landmarks in (1250, 5000, 20_000)
     ),
     Solo(
         "exact one-hot ridge, MNIST, 60,000 rows in f32 (σ 5, λ 0.01)",

@@ -3,14 +3,19 @@
 import argparse
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
+import command
 import numpy as np
 from case import Case, Floats, Settings
 from compare import MERCER, run
@@ -38,16 +43,20 @@ class Job:
     settings: Settings
     most_rows: int = max(SIZES)
     """The largest size is cut to this, where the peers would take many minutes."""
+    side: Literal["library", "command", "solvers"] = "library"
+    """What is timed: the library or the command against the peers, or Auto against each solver."""
 
     def title(self) -> str:
         form = self.settings.kernel if self.settings.basis == "exact" else self.settings.basis
-        return f"{self.name} {form}"
+        return f"{self.side} {self.name} {form}"
 
 
-EXACT = Settings(lambdas=(1.0,), c=10, neighbours=10, components=8)
+EXACT = Settings(lambdas=(1.0,), c=10, neighbours=10, epochs=5, components=8)
 LINEAR = replace(EXACT, kernel="linear", c=1)
 FOURIER = replace(EXACT, basis="fourier", features=200, c=1)
 NYSTROEM = replace(FOURIER, basis="nystroem")
+RESAMPLED = replace(EXACT, replicates=1000)
+SOLVERS = ("direct", "conjugate gradient", "mixed precision")
 
 JOBS = [
     Job("ridge", "regress_ridge", EXACT, 10_000),
@@ -57,13 +66,32 @@ JOBS = [
     *(Job("SVM", "classify_svm", form) for form in (LINEAR, NYSTROEM)),
     Job("SVR", "regress_svr", EXACT, 30_000),
     *(Job("SVR", "regress_svr", form) for form in (LINEAR, NYSTROEM)),
-    *(Job("logistic", "classify_logistic", form) for form in (LINEAR, NYSTROEM)),
+    *(Job("logistic", "classify_logistic", form) for form in (LINEAR, FOURIER, NYSTROEM)),
+    *(Job("perceptron", "classify_perceptron", form) for form in (LINEAR, FOURIER)),
     Job("neighbours", "classify_neighbours", EXACT, 30_000),
     Job("neighbours", "regress_neighbours", EXACT),
     Job("PCA", "pca", EXACT, 10_000),
     *(Job("PCA", "pca", form) for form in (LINEAR, NYSTROEM)),
     Job("k-means", "means", LINEAR),
     Job("k-means", "means", NYSTROEM, 30_000),
+    Job("kernel products", "product", EXACT, 20_000),
+    *(Job("statistics", f"interval_{name}", RESAMPLED) for name in ("mean", "median", "std")),
+    *(
+        Job("the command", name, form, rows, "command")
+        for name, form, rows in [
+            ("regress_ridge", EXACT, 10_000),
+            ("regress_ridge", NYSTROEM, 100_000),
+            ("regress_tuned_ridge", LINEAR, 100_000),
+            ("regress_svr", EXACT, 10_000),
+            ("classify_svm", EXACT, 10_000),
+            ("classify_logistic", NYSTROEM, 100_000),
+            ("classify_tuned_logistic", LINEAR, 100_000),
+            ("classify_neighbours", EXACT, 30_000),
+        ]
+    ),
+    Job("`Solver::Auto`", "regress_ridge", EXACT, 10_000, "solvers"),
+    Job("`Solver::Auto`", "regress_ridge", replace(FOURIER, features=1000), side="solvers"),
+    Job("`Solver::Auto`", "regress_ridge", replace(NYSTROEM, features=1000), side="solvers"),
 ]
 
 
@@ -94,6 +122,10 @@ class Cell:
         x, _, _, truth = data
         if self.job.name == "pca":
             return float(1 / answer.sum())
+        if self.job.name == "product":
+            return float(np.linalg.norm(answer))
+        if self.job.name.startswith("interval"):
+            return float(np.ptp(answer))
         if self.job.name == "means":
             return sum(
                 x[answer == label].var(0).sum() * np.mean(answer == label)
@@ -114,39 +146,71 @@ def cells(words: list[str]) -> Iterator[Cell]:
         for rows in SIZES:
             for variant in VARIANTS:
                 cell = Cell(job, min(rows, job.most_rows), *variant)
+                # The command has only f64, and a statistic has only one column.
+                is_in_f64 = job.side == "command" or job.name.startswith("interval")
+                if is_in_f64 and cell.precision == "float32":
+                    continue
                 if all(word in cell.title() for word in words):
                     yield cell
 
 
-def time_peer(name: str, peer: peers.Peer, x: Floats, y: Floats, test: Floats) -> Timing:
+def time_peer(name: str, work: Callable[[], Floats]) -> Timing:
     times: list[float] = []
     while len(times) < MOST_REPEATS and sum(times) < SECONDS:
         start = time.perf_counter()
-        answer = peer(x, y, test)
+        answer = work()
         times.append(time.perf_counter() - start)
     return Timing(name, min(times), answer)
 
 
-def race(cell: Cell) -> float:
+def time_library(cell: Cell, folder: Path, solver: str, repeats: int) -> Timing:
+    case = Case(folder, replace(cell.settings(), repeats=repeats, solver=solver))
+    case.write_settings()
+    ours = run(MERCER, f"sweep.{cell.job.name}", case, THREADS)
+    return Timing(solver, ours.seconds[0], ours.answer)
+
+
+def time_rivals(cell: Cell, folder: Path, data: Data) -> Iterator[Timing]:
+    if cell.job.side == "solvers":
+        for solver in SOLVERS:
+            # A solver may refuse a problem that does not suit it.
+            with suppress(subprocess.CalledProcessError):
+                yield time_library(cell, folder, solver, 1 if cell.rows > SIZES[1] else 3)
+        return
+
+    arrays = [values.astype(cell.precision) for values in data[:3]]
+
+    def answer_of(peer: peers.Peer) -> Floats:
+        return peer(*(command.read_tables(folder) if cell.job.side == "command" else arrays))
+
+    contenders: peers.Peers = getattr(peers, cell.job.name)(cell.settings())
+    for name, peer in contenders.items():
+        if name == "KeOps":
+            # It compiles its formula on the first call.
+            answer_of(peer)
+        yield time_peer(name, partial(answer_of, peer))
+
+
+def race(cell: Cell, folder: Path) -> float:
     """Prints the cell's row, and returns the fastest peer's time over Mercer's."""
     data = cell.data()
-    inputs = [values.astype(cell.precision) for values in data[:3]]
-    contenders: peers.Peers = getattr(peers, cell.job.name)(cell.settings())
-    timings = [time_peer(name, peer, *inputs) for name, peer in contenders.items()]
-    theirs = min(timings, key=lambda timing: timing.seconds)
+    if cell.job.side == "command":
+        command.write_tables(folder, data)
+    for name, values in zip(["x", "y", "test"], data[:3], strict=True):
+        Case(folder, cell.settings()).save(name, values)
+    theirs = min(time_rivals(cell, folder, data), key=lambda timing: timing.seconds)
 
     time.sleep(SECONDS_TO_SETTLE)
-    with tempfile.TemporaryDirectory() as folder:
-        repeats = min(MOST_REPEATS, 1 + int(SECONDS / theirs.seconds))
-        case = Case(Path(folder), replace(cell.settings(), repeats=repeats))
-        case.write_settings()
-        for name, values in zip(["x", "y", "test"], data[:3], strict=True):
-            case.save(name, values)
-        ours = run(MERCER, f"sweep.{cell.job.name}", case, THREADS)
+    repeats = min(MOST_REPEATS, 1 + int(SECONDS / theirs.seconds))
+    if cell.job.side == "command":
+        job = partial(command.fit_and_predict, folder, cell.job.name, cell.settings())
+        ours = min((Timing("", *job()) for _ in range(repeats)), key=lambda timing: timing.seconds)
+    else:
+        ours = time_library(cell, folder, "auto", repeats)
 
-    speed = theirs.seconds / ours.seconds[0]
+    speed = theirs.seconds / ours.seconds
     loss = cell.loss(ours.answer, data) / max(cell.loss(theirs.answer, data), 1e-12)
-    times = f"{ours.seconds[0]:.3g} s | {theirs.seconds:.3g} s"
+    times = f"{ours.seconds:.3g} s | {theirs.seconds:.3g} s"
     print(f"| {cell.title()} | {theirs.peer} | {times} | {speed:.2f}× | {loss:.3f} |", flush=True)
     return speed
 
@@ -162,7 +226,8 @@ def main() -> None:
     print("|---" * 6 + "|")
     speeds: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for cell in cells(options.only):
-        speeds[cell.job.family].append((race(cell), cell.title()))
+        with tempfile.TemporaryDirectory() as folder:
+            speeds[cell.job.family].append((race(cell, Path(folder)), cell.title()))
 
     print("\n| family | jobs | slower than the peer | median | worst | the worst job |")
     print("|---" * 6 + "|")

@@ -26,6 +26,21 @@ def generated(rows: int, test_rows: int, columns: int = 32) -> Source:
     return make
 
 
+def rugged(rows: int, test_rows: int) -> Source:
+    """Eight normal columns, and a function of them all with more detail than a few landmarks hold.
+
+    Only the training rows have noise.
+    """
+
+    def make(_: Path | None) -> Data:
+        random = np.random.default_rng(0)
+        x = random.standard_normal((rows + test_rows, 8))
+        y = np.sin(x * np.roll(x, 1, axis=1)).sum(axis=1) / np.sqrt(8)
+        return x[:rows], y[:rows] + 0.1 * random.standard_normal(rows), x[rows:], y[rows:]
+
+    return make
+
+
 def tangled(rows: int, columns: int, noise: float) -> Data:
     """Standardised columns that are skewed and correlated, as those of a real table are.
 

@@ -58,7 +58,13 @@ OPERATIONS: dict[str, Callable[[Size], float]] = {
     ),
     "classifiers.nearest": predict,
     **dict.fromkeys(
-        ["ridge.fourier", "ridge.nystroem", "ridge.batches", "distributed.two"]
+        [
+            "ridge.fourier",
+            "ridge.nystroem",
+            "ridge.nystroem_in_f32",
+            "ridge.batches",
+            "distributed.two",
+        ]
         + ["classifiers." + job for job in ("logistic_loss", "fourier_ridge", "fourier_svm")]
         + ["unsupervised.landmark_pca", "unsupervised.landmark_k_means"],
         on_features,

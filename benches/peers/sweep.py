@@ -10,6 +10,8 @@ import sklearnex.linear_model
 import sklearnex.neighbors
 import sklearnex.svm
 from case import Floats, Settings
+from pykeops.numpy import LazyTensor
+from scipy.stats import bootstrap
 from sklearn import cluster, decomposition, linear_model, neighbors, svm
 from sklearn.base import BaseEstimator
 from sklearn.kernel_approximation import Nystroem, RBFSampler
@@ -84,6 +86,51 @@ def classify_logistic(settings: Settings) -> Peers:
         "intelex": sklearnex.linear_model.LogisticRegression(**options),
     }
     return predicting(settings, models)
+
+
+def classify_perceptron(settings: Settings) -> Peers:
+    averaged = linear_model.SGDClassifier(
+        loss="perceptron",
+        penalty=None,
+        learning_rate="constant",
+        eta0=1,
+        average=True,
+        max_iter=settings.epochs,
+        tol=None,
+    )
+    return predicting(settings, {"scikit-learn": averaged})
+
+
+def classify_tuned_logistic(settings: Settings) -> Peers:
+    costs = [0.1, 1, 10, 100, 1000]
+    tuned = linear_model.LogisticRegressionCV(Cs=costs, cv=3, solver="newton-cholesky")
+    return predicting(settings, {"newton-cholesky": tuned})
+
+
+def product(settings: Settings) -> Peers:
+    """The answer is the kernel between the test and the training rows, times the targets."""
+
+    def by_keops(x: Floats, y: Floats, test: Floats) -> Floats:
+        squares = LazyTensor(test[:, None, :]).sqdist(LazyTensor(x[None, :, :]))
+        return np.ravel((-settings.gamma * squares).exp() @ y[:, None])
+
+    return {"KeOps": by_keops}
+
+
+def interval(statistic: Callable[..., Floats], settings: Settings) -> Peers:
+    """The answer is a percentile interval for a statistic of the targets."""
+
+    def by_scipy(_x: Floats, y: Floats, _test: Floats) -> Floats:
+        count = settings.replicates
+        found = bootstrap((y,), statistic, n_resamples=count, batch=20, method="percentile")
+        return np.array(found.confidence_interval)
+
+    return {"SciPy": by_scipy}
+
+
+interval_mean = partial(interval, np.mean)
+interval_median = partial(interval, np.median)
+interval_std = partial(interval, np.std)
 
 
 def neighbours(kind: str, settings: Settings) -> Peers:

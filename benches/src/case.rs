@@ -28,6 +28,7 @@ pub struct Case {
     memory: Option<u64>,
     pub basis: String,
     pub precision: String,
+    pub solver: String,
 }
 
 impl Case {

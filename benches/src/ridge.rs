@@ -58,6 +58,21 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
             let ridge = with_intercept.basis(Nystroem::new(case.features));
             case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)
         }
+        "nystroem_in_f32" => {
+            let train = Dataset::new(
+                train.records.mapv(|x| x as f32),
+                train.targets.mapv(|y| y as f32),
+            );
+            let ridge = KernelRidge::params(rbf)
+                .lambda(case.lambdas[0])
+                .memory(budget)
+                .basis(Nystroem::new(case.features));
+            let model = case.time(|| Ok(ridge.fit(&train)?))?;
+            if let Some(solved) = model.solved() {
+                println!("# {} iterations", solved.iterations);
+            }
+            model.predict(&test.mapv(|x| x as f32)).mapv(f64::from)
+        }
         "knn" => {
             let ridge = with_intercept.basis(Knn::new(case.neighbors).centres(case.features));
             case.time(|| Ok(ridge.fit(&train)?))?.predict(&test)

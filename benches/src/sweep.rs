@@ -1,8 +1,8 @@
 //! Each job fits and predicts, as its namesake in `peers/sweep.py` does.
 
 use anyhow::{Result, bail};
-use mercer::kernels::Real;
-use mercer::ndarray::{Array1, Array2, Ix1};
+use mercer::kernels::{Real, cross_gram_product};
+use mercer::ndarray::{Array1, Array2, Axis, Ix1, array};
 use mercer::prelude::*;
 
 use crate::case::Case;
@@ -12,6 +12,15 @@ pub fn run(job: &str, case: &Case) -> Result<Array1<f64>> {
     match case.precision.as_str() {
         "float32" => Inputs::<f32>::of(case)?.run(job, case),
         _ => Inputs::<f64>::of(case)?.run(job, case),
+    }
+}
+
+fn solver(case: &Case) -> Solver {
+    match case.solver.as_str() {
+        "direct" => Solver::Direct,
+        "conjugate gradient" => Solver::ConjugateGradient,
+        "mixed precision" => Solver::MixedPrecision,
+        _ => Solver::Auto,
     }
 }
 
@@ -46,6 +55,7 @@ impl<F: Real> Inputs<F> {
     fn run(&self, job: &str, case: &Case) -> Result<Array1<f64>> {
         case.time(|| match job.split_once('_') {
             Some(("regress", model)) => Ok(self.regress(model, case)?.mapv(F::widen)),
+            Some(("interval", statistic)) => self.interval(statistic, case),
             Some(("classify", model)) => Ok(self.classify(model, case)?.mapv(|label| label as f64)),
             _ => self.explore(job, case),
         })
@@ -59,7 +69,8 @@ impl<F: Real> Inputs<F> {
             "ridge" => {
                 let ridge = KernelRidge::params(kernel)
                     .basis(basis)
-                    .lambda(case.lambdas[0]);
+                    .lambda(case.lambdas[0])
+                    .solver(solver(case));
                 ridge.fit(train)?.predict(&self.test)
             }
             "tuned_ridge" => {
@@ -93,6 +104,12 @@ impl<F: Real> Inputs<F> {
                 let svm = KernelSvm::params(kernel).basis(basis).c(case.c);
                 svm.fit(train)?.predict(&self.test)
             }
+            "perceptron" => {
+                let perceptron = KernelPerceptron::params(kernel)
+                    .basis(basis)
+                    .epochs(case.epochs);
+                perceptron.fit(train)?.predict(&self.test)
+            }
             "logistic" => {
                 let logistic = KernelLogistic::params(kernel)
                     .basis(basis)
@@ -107,12 +124,38 @@ impl<F: Real> Inputs<F> {
         })
     }
 
+    fn interval(&self, statistic: &str, case: &Case) -> Result<Array1<f64>> {
+        let values = self.quantities.targets.mapv(F::widen);
+        let bootstrap = Bootstrap::of(&values)
+            .replicates(case.replicates)
+            .without_jackknife();
+        let replicates = match statistic {
+            "mean" => bootstrap.statistic(|x| x.mean())?,
+            "std" => bootstrap.statistic(|x| x.std(0.0))?,
+            "median" => bootstrap.statistic(|x| {
+                let mut values = x.to_vec();
+                let (_, &mut median, _) =
+                    values.select_nth_unstable_by(x.len() / 2, f64::total_cmp);
+                median
+            })?,
+            _ => bail!("there is no statistic {statistic:?}"),
+        };
+        let interval = replicates.interval(Method::Percentile, 0.95)?;
+        Ok(array![interval.lower, interval.upper])
+    }
+
     fn explore(&self, job: &str, case: &Case) -> Result<Array1<f64>> {
         let kernel = self.kernel.clone();
         let basis = self.basis.clone();
         let records = &self.quantities.records;
         let rows = DatasetBase::from(records.view());
         Ok(match job {
+            "product" => {
+                let v = self.quantities.targets.view().insert_axis(Axis(1));
+                cross_gram_product(&kernel, &self.test, records, &v)?
+                    .column(0)
+                    .mapv(F::widen)
+            }
             "pca" => {
                 let model = KernelPca::params(kernel, case.components)
                     .basis(basis)
