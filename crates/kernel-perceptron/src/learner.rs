@@ -3,8 +3,10 @@
 
 use std::collections::HashMap;
 
+use mercer_core::CoreError;
 use mercer_core::dataset::check_outputs;
 use mercer_estimator::budget::matrix_bytes;
+use mercer_kernels::Features;
 use mercer_kernels::{Budget, Form, KernelError, Real};
 use mercer_linalg::add_product;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Zip, stack};
@@ -87,6 +89,11 @@ impl<'a, F: Real> Learner<'a, F> {
         x: ArrayView2<F>,
         steps: &Array2<f64>,
     ) -> Result<usize, KernelError> {
+        if let (Form::Primal(features), None) = (self.similarity.form, &self.state.support)
+            && features.as_sparse().is_none()
+        {
+            return self.learn_on_features(features, x, steps);
+        }
         let support = self.state.support.as_ref();
         let mut margins = self.similarity.evaluate(&self.state.last, support, x)?;
         let gram = self.similarity.between(x, x)?;
@@ -128,6 +135,51 @@ impl<'a, F: Real> Learner<'a, F> {
         // The state may take the half of the budget that the blocks leave.
         self.similarity.budget.allow(2 * self.state.bytes())?;
         Ok(mistaken)
+    }
+
+    /// With a weight for each dense feature, a row's margin is one inner product, which is cheaper than the
+    /// block's Gram matrix.
+    fn learn_on_features(
+        &mut self,
+        features: Features<F>,
+        x: ArrayView2<F>,
+        steps: &Array2<f64>,
+    ) -> Result<usize, KernelError> {
+        let rows = features.to_dense::<f64>(x, self.similarity.budget)?;
+        let bias = self.bias();
+        let state = &mut *self.state;
+        let mut is_mistaken = vec![false; x.nrows()];
+        for (problem, steps) in steps.columns().into_iter().enumerate() {
+            let mut last = state.last.coefficients.column(problem).to_owned();
+            let mut stamped = state.stamped.coefficients.column(problem).to_owned();
+            for (i, (row, &step)) in rows.outer_iter().zip(steps).enumerate() {
+                let margin = row.dot(&last) + state.last.intercept[problem];
+                let is_wrong = step != 0.0 && step.signum() * margin <= 0.0;
+                if !margin.is_finite() || (is_wrong && !row.dot(&row).is_finite()) {
+                    return Err(CoreError::Overflow { row: i }.into());
+                }
+                if is_wrong {
+                    let time = state.time.saturating_add(i as u64) as f64;
+                    is_mistaken[i] = true;
+                    last.scaled_add(step, &row);
+                    stamped.scaled_add(time * step, &row);
+                    state.last.intercept[problem] += bias * step;
+                    state.stamped.intercept[problem] += bias * time * step;
+                }
+            }
+            state.last.coefficients.column_mut(problem).assign(&last);
+            state
+                .stamped
+                .coefficients
+                .column_mut(problem)
+                .assign(&stamped);
+        }
+        state.time = state.time.saturating_add(x.nrows() as u64);
+        self.similarity.budget.allow(2 * state.bytes())?;
+        Ok(is_mistaken
+            .into_iter()
+            .filter(|&is_mistaken| is_mistaken)
+            .count())
     }
 
     /// The value of the constant feature whose weight is the intercept.

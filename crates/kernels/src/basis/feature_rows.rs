@@ -45,7 +45,7 @@ pub struct FeatureRows<'a, F> {
     x: ArrayView2<'a, F>,
     stored: Option<Array2<f64>>,
     /// The features of a sparse basis, which are held in place of `stored`.
-    sparse: Option<Sparse>,
+    sparse: Option<Box<Sparse>>,
     /// Whether what is stored is the features, and not the functions before whitening.
     is_whitened: bool,
 }
@@ -72,7 +72,7 @@ impl<'a, F: Real> FeatureRows<'a, F> {
     ) -> Result<Self, KernelError> {
         if let Some(basis) = features.as_sparse() {
             return Ok(Self {
-                sparse: Some(basis.rows(x, budget)?),
+                sparse: Some(Box::new(basis.rows(x, budget)?)),
                 ..Self::streamed(features, x)
             });
         }
@@ -113,7 +113,7 @@ impl<'a, F: Real> FeatureRows<'a, F> {
 
     /// All of Z, if the basis is sparse.
     pub fn sparse(&self) -> Option<&Sparse> {
-        self.sparse.as_ref()
+        self.sparse.as_deref()
     }
 
     /// The given rows of Z.
