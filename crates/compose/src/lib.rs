@@ -1,4 +1,4 @@
-//! Pipelines, searches and calibration, around Mercer's estimators or linfa's.
+//! Pipelines, searches, calibration, metrics and explanations, around Mercer's estimators or linfa's.
 //!
 //! Each wrapper is itself a linfa `Fit`, so they nest.
 //!
@@ -15,18 +15,27 @@
 
 mod calibration;
 mod error;
+mod explain;
 mod folds;
+mod metrics;
 mod pipeline;
 mod search;
+mod validation;
 
-pub use calibration::{Calibrated, CalibratedParams, CalibratedValidParams};
+pub use calibration::{Calibrated, CalibratedParams, CalibratedValidParams, ScoreCalibration};
 pub use error::{ComposeError, PipelineError};
+pub use explain::{EffectCurve, PermutationImportance, partial_dependence};
 pub use folds::{Folds, Split};
 pub use mercer_core::{
     ClassWeights, Classifier, CoreError, ErrorExt, Persist, TryPredict, TryTransform,
 };
+pub use metrics::{
+    Estimate, Evaluation, Labels, Metric, MetricLoss, Output, ReliabilityCurve, Resampling,
+    RocCurve, Scores, ThresholdRule, Values,
+};
 pub use pipeline::{Fixed, Pipeline, PipelineParams, PipelineValidParams};
 pub use search::{
-    Loss, Score, ScoreLoss, Search, SearchChoice, SearchParams, SearchValidParams, squared_error,
-    zero_one,
+    Loss, Score, ScoreLoss, Search, SearchChoice, SearchParams, SearchValidParams, pinball,
+    squared_error, zero_one,
 };
+pub use validation::{OutOfFold, cross_validate};

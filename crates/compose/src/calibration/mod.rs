@@ -3,7 +3,10 @@
 mod fit;
 mod model;
 mod params;
+mod scores;
 mod sigmoid;
 
 pub use model::Calibrated;
 pub use params::{CalibratedParams, CalibratedValidParams};
+
+pub use scores::ScoreCalibration;

@@ -1,10 +1,12 @@
 //! What a search ranks its candidates by, and the usual losses of a prediction and its target.
 
+use crate::metrics::{Evaluation, MetricLoss, Output};
 use linfa::Float;
 use linfa::dataset::{Dataset, DatasetView, TargetDim};
 use linfa::traits::PredictInplace;
 use mercer_core::dataset::widen;
 use mercer_core::relay;
+use ndarray::Ix1;
 use ndarray::{Array, Array2, Axis};
 
 /// If the loss between unrelated values is below this, the loss of a good prediction can underflow.
@@ -13,7 +15,7 @@ const LEAST_SAFE_LOSS: f64 = f64::MIN_POSITIVE / (f64::EPSILON * f64::EPSILON);
 /// What a search ranks models of type `M` by, on targets of type `T`.
 ///
 /// It is implemented for every function of a prediction and its target, such as [`squared_error`],
-/// and for [`ScoreLoss`](crate::ScoreLoss), which judges a classifier by its scores.
+/// for [`ScoreLoss`](crate::ScoreLoss), which judges a classifier by its scores, and for [`MetricLoss`].
 pub trait Loss<F, M, T, I: TargetDim> {
     /// Whether a miss is a wrong label, so that the share of misses is worth reporting.
     #[doc(hidden)]
@@ -94,6 +96,43 @@ where
             counted_targets()
                 .all(|other| is_negligible(first, other) && is_negligible(other, first))
         })
+    }
+}
+
+impl<F: Float, M, T, O: Output<F, M, T>> Loss<F, M, T, Ix1> for MetricLoss<O> {
+    fn judge(
+        &self,
+        model: &M,
+        held_out: &Dataset<F, T, Ix1>,
+        rows: &[usize],
+    ) -> Result<Vec<Outcome>, String> {
+        let value = Evaluation::at_records(self.output, model, &held_out.records, held_out)
+            .and_then(|evaluation| evaluation.value(self.metric))
+            .map_err(|error| {
+                error
+                    .map_row(|row| rows.get(row).copied().unwrap_or(row))
+                    .to_string()
+            })?;
+        // Such a metric belongs to the whole fold, which is therefore one outcome.
+        let weight = (0..rows.len())
+            .map(|row| f64::from(held_out.weight_for(row)))
+            .sum();
+        Ok(vec![Outcome {
+            loss: self.metric.shortfall(value),
+            weight,
+            is_miss: false,
+        }])
+    }
+}
+
+/// The loss of a prediction of this `quantile`: the size of the error, times the quantile if the target is
+/// above the prediction, and times one less the quantile if it is below.
+///
+/// Source: Koenker and Bassett (1978), "Regression quantiles".
+pub fn pinball<F: Float>(quantile: f64) -> impl Fn(&F, &F) -> f64 + Copy + Sync {
+    move |predicted, target| {
+        let excess = widen(*target) - widen(*predicted);
+        (quantile * excess).max((quantile - 1.0) * excess)
     }
 }
 

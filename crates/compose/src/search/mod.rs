@@ -8,7 +8,7 @@ mod rounds;
 mod score;
 mod score_loss;
 
-pub use loss::{Loss, squared_error, zero_one};
+pub use loss::{Loss, pinball, squared_error, zero_one};
 pub use model::Search;
 pub use params::{SearchParams, SearchValidParams};
 pub use score::{Score, SearchChoice};
