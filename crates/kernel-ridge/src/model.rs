@@ -79,6 +79,11 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> KernelRidge<F, K, B, I> {
         &self.function.basis
     }
 
+    /// The fitted function: its basis, its coefficients and its intercept.
+    pub fn function(&self) -> &Combination<F, B::Fitted> {
+        &self.function
+    }
+
     /// The fitted function alone.
     #[doc(hidden)]
     pub fn into_function(self) -> Combination<F, B::Fitted> {

@@ -62,6 +62,7 @@ pub use bandwidth::{BandwidthRange, median_distance};
 pub use basis::choice::Basis;
 pub use basis::combination::Combination;
 pub use basis::exact::{Exact, ExactFunctions, Expansion};
+pub use basis::explanation::Contribution;
 pub use basis::fitted::{Features, FittedBasis, Form};
 pub use basis::knn::Knn;
 pub use basis::landmarks::Landmarks;

@@ -35,6 +35,10 @@ macro_rules! fitted_basis_enum {
                 match self { $(Self::$variant(basis) => basis.check_points(x),)* }
             }
 
+            fn centres(&self) -> Option<ndarray::ArrayView2<'_, F>> {
+                match self { $(Self::$variant(basis) => $crate::FittedBasis::centres(basis),)* }
+            }
+
             fn as_sparse(&self) -> Option<&dyn $crate::SparseBasis<F>> {
                 match self { $(Self::$variant(basis) => basis.as_sparse(),)* }
             }

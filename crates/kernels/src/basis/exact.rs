@@ -134,6 +134,10 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Expansion<F, K> {
         values.times(coefficients)
     }
 
+    fn centres(&self) -> Option<ArrayView2<'_, F>> {
+        Some(self.centres.view())
+    }
+
     fn form(&self) -> Result<Form<'_, F>, KernelError> {
         Ok(Form::Dual(&self.kernel))
     }

@@ -49,6 +49,11 @@ pub trait FittedBasis<F: Real>: Send + Sync {
         Ok(check_records(x, Some(self.columns()))?)
     }
 
+    /// The point at which each function is centred, if each is the kernel at a point.
+    fn centres(&self) -> Option<ArrayView2<'_, F>> {
+        None
+    }
+
     /// This basis as a sparse one, if most of its functions are 0 at any one point.
     #[doc(hidden)]
     fn as_sparse(&self) -> Option<&dyn SparseBasis<F>> {

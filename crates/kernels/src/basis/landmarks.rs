@@ -114,6 +114,10 @@ impl<F: Real, K: Kernel<F>> FittedBasis<F> for Landmarks<F, K> {
         self.functions.block(x, functions, out);
     }
 
+    fn centres(&self) -> Option<ArrayView2<'_, F>> {
+        Some(self.landmarks())
+    }
+
     fn form(&self) -> Result<Form<'_, F>, KernelError> {
         self.features().map(Form::Primal)
     }

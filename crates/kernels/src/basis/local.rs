@@ -137,6 +137,10 @@ impl<F: Real, K: Kernel<F> + Clone> FittedBasis<F> for Local<F, K> {
         Tiled::new(x.nrows(), self.size(), fill).in_whole_rows()
     }
 
+    fn centres(&self) -> Option<ArrayView2<'_, F>> {
+        Some(self.functions.centres())
+    }
+
     fn form(&self) -> Result<Form<'_, F>, KernelError> {
         match self.neighborhood {
             Neighborhood::Nearest(_) => Ok(Form::Primal(Features::new(self))),

@@ -4,6 +4,7 @@ pub(crate) mod choice;
 pub(crate) mod combination;
 pub(crate) mod dispatch;
 pub(crate) mod exact;
+pub(crate) mod explanation;
 pub(crate) mod feature_rows;
 pub(crate) mod features;
 pub(crate) mod fitted;
