@@ -67,7 +67,12 @@ impl Transform {
 pub(crate) struct Axis {
     transform: Transform,
     positions: Range<f64>,
+    /// If there are any, they are the only ticks.
+    named_ticks: Vec<NamedTick>,
 }
+
+/// A value on an axis, and the text that stands for it.
+pub(crate) type NamedTick = (f64, String);
 
 impl Axis {
     /// An axis that holds all of `values`, with a margin at each end.
@@ -100,7 +105,13 @@ impl Axis {
         Ok(Self {
             transform,
             positions: start - margin..end + margin,
+            named_ticks: Vec::new(),
         })
+    }
+
+    pub(crate) fn with_named_ticks(mut self, ticks: &[NamedTick]) -> Self {
+        self.named_ticks = ticks.to_vec();
+        self
     }
 
     /// Round values on a logarithmic axis: the finest family of them that is few enough.
@@ -153,6 +164,9 @@ impl Ranged for Axis {
         if max_ticks == 0 {
             return Vec::new();
         }
+        if !self.named_ticks.is_empty() {
+            return self.named_ticks.iter().map(|&(value, _)| value).collect();
+        }
         match self.transform {
             Transform::Logarithmic => self.logarithmic_ticks(max_ticks),
             Transform::Linear { .. } => {
@@ -172,6 +186,9 @@ impl Ranged for Axis {
 impl ValueFormatter<f64> for Axis {
     /// The value at a tick, with no more digits than tell ticks apart.
     fn format_ext(&self, tick: &f64) -> String {
+        if let Some((_, name)) = self.named_ticks.iter().find(|(value, _)| value == tick) {
+            return name.clone();
+        }
         let rounded = match self.transform {
             Transform::Linear { unit } => {
                 // These decimals resolve a hundredth of the axis.

@@ -1,5 +1,7 @@
 //! The title and axes of a plot, around its layers.
 
+use crate::axis::NamedTick;
+use crate::font::text_width;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -20,6 +22,7 @@ const AXIS_NAME_SIZE: f64 = 34.0;
 const TICK_LABEL_SIZE: f64 = 28.0;
 const X_LABELS_HEIGHT: i32 = 100;
 const Y_LABELS_WIDTH: i32 = 170;
+const Y_NAME_WIDTH: i32 = 70;
 
 /// The x axis may have this many ticks, and one more for each [`WIDTH_PER_EXTRA_TICK`].
 const BASE_TICKS: usize = 5;
@@ -33,6 +36,8 @@ pub(crate) struct Frame {
     pub(crate) y_name: String,
     pub(crate) x_scale: Scale,
     pub(crate) y_scale: Scale,
+    pub(crate) x_ticks: Vec<NamedTick>,
+    pub(crate) y_ticks: Vec<NamedTick>,
     pub(crate) layers: Vec<Layer>,
 }
 
@@ -46,14 +51,19 @@ impl Frame {
         }
         let x_values = self.layers.iter().flat_map(|layer| &layer.x);
         let y_values = self.layers.iter().flat_map(|layer| &layer.y).flatten();
-        let x_axis = Axis::around(x_values, self.x_scale)?;
-        let y_axis = Axis::around(y_values, self.y_scale)?;
+        let x_axis = Axis::around(x_values, self.x_scale)?.with_named_ticks(&self.x_ticks);
+        let y_axis = Axis::around(y_values, self.y_scale)?.with_named_ticks(&self.y_ticks);
+        let widest_name = self
+            .y_ticks
+            .iter()
+            .map(|(_, name)| text_width(name, TICK_LABEL_SIZE))
+            .max();
 
         let inside_margin = panel.margin(MARGIN, MARGIN, MARGIN, MARGIN);
         let below_title = self.draw_title(inside_margin)?;
         let mut chart = ChartBuilder::on(&below_title)
             .x_label_area_size(X_LABELS_HEIGHT)
-            .y_label_area_size(Y_LABELS_WIDTH)
+            .y_label_area_size(widest_name.map_or(Y_LABELS_WIDTH, |width| width + Y_NAME_WIDTH))
             .build_cartesian_2d(x_axis, y_axis)
             .map_err(from_plotters)?;
 

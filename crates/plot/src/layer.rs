@@ -1,5 +1,7 @@
 //! What a plot is made of, and how each kind of layer is drawn.
 
+use std::collections::HashMap;
+
 use plotters::prelude::*;
 
 use crate::axis::Axis;
@@ -41,6 +43,10 @@ const CELL_OPACITY: f64 = 0.15;
 
 /// With more dots than this, a layer is crowded.
 const MAX_UNCROWDED_DOTS: usize = 1000;
+/// With more than this, its dots are thinned within squares of this side.
+const MAX_UNTHINNED_DOTS: usize = 10_000;
+const THINNING_SIDE: i32 = 8;
+const THINNED_DOT_OPACITY: f64 = 0.2;
 
 /// The shape that a layer gives its values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +59,9 @@ pub(crate) enum Mark {
     Rings,
     /// Rectangles, each given by two corners in turn.
     Cells,
+    /// Level lines, each given by its two ends in turn.
+    Spans,
+    Guide,
 }
 
 #[derive(Debug, Clone)]
@@ -97,6 +106,14 @@ impl Layer {
                 let style = colour.stroke_width(THICK_STROKE);
                 chart.draw_series(segments(self.sorted_points(0), style))
             }
+            Mark::Points if self.x.len() > MAX_UNTHINNED_DOTS => {
+                let style = colour.mix(THINNED_DOT_OPACITY).filled();
+                let dots = self
+                    .thinned(chart)
+                    .into_iter()
+                    .map(|centre| Circle::new(centre, CROWDED_DOT_RADIUS, style));
+                chart.draw_series(dots)
+            }
             Mark::Points if self.x.len() > MAX_UNCROWDED_DOTS => {
                 let style = colour.mix(CROWDED_DOT_OPACITY).filled();
                 chart.draw_series(self.circles(CROWDED_DOT_RADIUS, style))
@@ -131,6 +148,17 @@ impl Layer {
                 let rule = |&x: &f64| PathElement::new([(x, y.start), (x, y.end)], style);
                 chart.draw_series(self.x.iter().map(rule))
             }
+            Mark::Guide => chart.draw_series(segments(
+                self.sorted_points(0),
+                colour.mix(DOT_OPACITY).stroke_width(THIN_STROKE),
+            )),
+            Mark::Spans => {
+                let style = colour.stroke_width(THICK_STROKE);
+                let ends = self.x.chunks(2).zip(self.y[0].chunks(2));
+                chart.draw_series(
+                    ends.map(|(x, y)| PathElement::new([(x[0], y[0]), (x[1], y[1])], style)),
+                )
+            }
             Mark::Cells => {
                 let style = colour.mix(CELL_OPACITY).filled();
                 let corners = self.x.chunks(2).zip(self.y[0].chunks(2));
@@ -149,6 +177,26 @@ impl Layer {
         let mut points: Vec<_> = self.x.iter().copied().zip(y).collect();
         points.sort_by(|(x, _), (other_x, _)| x.total_cmp(other_x));
         points
+    }
+
+    /// The points that each square of the picture has room for. A lone point is always kept, and a crowd keeps the
+    /// logarithm of its number, so that the shade still shows where most of them are.
+    fn thinned<B: DrawingBackend>(&self, chart: &Chart<B>) -> Vec<Point> {
+        let mut counts = HashMap::<_, usize>::new();
+        let is_kept = |point: &Point| {
+            let (x, y) = chart.backend_coord(point);
+            let count = counts
+                .entry((x / THINNING_SIDE, y / THINNING_SIDE))
+                .or_default();
+            *count += 1;
+            count.is_power_of_two()
+        };
+        self.x
+            .iter()
+            .copied()
+            .zip(self.y[0].iter().copied())
+            .filter(is_kept)
+            .collect()
     }
 
     fn circles(&self, radius: i32, style: ShapeStyle) -> impl Iterator<Item = Circle<Point, i32>> {

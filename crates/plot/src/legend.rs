@@ -124,7 +124,9 @@ fn draw_symbol<B: DrawingBackend<ErrorType: 'static>>(
     };
 
     let drawn = match layer.mark {
-        Mark::Line | Mark::Rules => swatch(LINE_SYMBOL_HEIGHT, colour.filled()),
+        Mark::Line | Mark::Rules | Mark::Spans | Mark::Guide => {
+            swatch(LINE_SYMBOL_HEIGHT, colour.filled())
+        }
         Mark::Band | Mark::Bars | Mark::Cells => {
             swatch(SHADE_SYMBOL_HEIGHT, colour.mix(SHADE_OPACITY).filled())
         }

@@ -1,5 +1,6 @@
 //! The builder of a plot.
 
+use crate::axis::NamedTick;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -135,6 +136,29 @@ impl Plot {
         )
     }
 
+    /// Adds a level line at each y, from `left` to `right`, in the colour with this number.
+    pub fn spans<'a>(
+        self,
+        label: &str,
+        colour: usize,
+        y: impl Values<'a>,
+        left: impl Values<'a>,
+        right: impl Values<'a>,
+    ) -> Self {
+        let ends = to_vec(left)
+            .into_iter()
+            .zip(to_vec(right))
+            .flat_map(<[f64; 2]>::from);
+        let heights = to_vec(y).into_iter().flat_map(|y| [y, y]);
+        self.with_layer(Mark::Spans, label, ends.collect(), vec![heights.collect()])
+            .coloured(colour)
+    }
+
+    /// Adds a thin grey line through these points, for the eye to compare with.
+    pub fn guide<'a>(self, x: impl Values<'a>, y: impl Values<'a>) -> Self {
+        self.with_layer(Mark::Guide, "", to_vec(x), vec![to_vec(y)])
+    }
+
     /// Adds an upright line across the plot at each x.
     pub fn rules<'a>(self, label: &str, x: impl Values<'a>) -> Self {
         self.with_layer(Mark::Rules, label, to_vec(x), Vec::new())
@@ -173,7 +197,7 @@ impl Plot {
             .filter(|layer| matches!(layer.mark, Mark::Line | Mark::Rules))
             .count();
         let colour = match mark {
-            Mark::Points | Mark::Rings => None,
+            Mark::Points | Mark::Rings | Mark::Guide => None,
             _ => Some(lines_so_far),
         };
         self.frame.layers.push(Layer {
@@ -207,6 +231,18 @@ impl Plot {
         self
     }
 
+    /// Puts ticks on the x axis at these values alone, with these names in place of numbers.
+    pub fn x_ticks(mut self, ticks: impl IntoIterator<Item = (f64, impl AsRef<str>)>) -> Self {
+        self.frame.x_ticks = ticks.into_iter().map(named_tick).collect();
+        self
+    }
+
+    /// Puts ticks on the y axis at these values alone, with these names in place of numbers.
+    pub fn y_ticks(mut self, ticks: impl IntoIterator<Item = (f64, impl AsRef<str>)>) -> Self {
+        self.frame.y_ticks = ticks.into_iter().map(named_tick).collect();
+        self
+    }
+
     /// Makes the x axis logarithmic.
     pub fn log_x(mut self) -> Self {
         self.frame.x_scale = Scale::Logarithmic;
@@ -228,6 +264,16 @@ impl Plot {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), PlotError> {
         Canvas::new(vec![&self.frame], 1)?.save(path.as_ref())
     }
+}
+
+/// A long name is cut short, so that it leaves room for the plot.
+fn named_tick((value, name): (f64, impl AsRef<str>)) -> NamedTick {
+    const MOST_CHARACTERS: usize = 28;
+    let mut name = printable(name.as_ref());
+    if let Some((end, _)) = name.char_indices().nth(MOST_CHARACTERS) {
+        name.replace_range(end.., "..");
+    }
+    (value, name)
 }
 
 /// The coordinates of the corners of some shapes.
