@@ -1,6 +1,6 @@
-//! Support vector classification and regression.
+//! Support vector classification and regression, and on the same solvers [`KernelQuantile`] and [`OneClassSvm`].
 //!
-//! They minimise ½|f|² + C Σᵢ wᵢ ℓᵢ over f and an unpenalised intercept b. The loss ℓ is
+//! The first two minimise ½|f|² + C Σᵢ wᵢ ℓᵢ over f and an unpenalised intercept b. The loss ℓ is
 //! max(0, 1 - y(f + b)) for two classes, and max(0, |y - f - b| - ε) for regression. More classes are
 //! fitted one against one, on shared kernel values.
 //!
@@ -26,16 +26,21 @@ mod dual;
 mod kernel_rows;
 mod on_features;
 mod on_gram;
+mod one_class;
 mod params;
 mod problems;
 mod proximal;
+mod quantile;
 mod regression;
 mod selection;
 mod smo;
 mod solve;
+mod tube;
 mod working_set;
 
 pub use classification::KernelSvm;
 pub use mercer_estimator::EstimatorError;
+pub use one_class::{OneClassSvm, OneClassSvmParams, OneClassSvmValidParams};
 pub use params::{KernelSvmParams, KernelSvmValidParams, KernelSvrParams, KernelSvrValidParams};
+pub use quantile::{KernelQuantile, KernelQuantileParams, KernelQuantileValidParams};
 pub use regression::KernelSvr;

@@ -28,8 +28,8 @@ const FEWEST_SWEEPS: usize = 100;
 struct Hyperplane {
     weights: Array1<f64>,
     intercept: f64,
-    /// The sites whose β is not 0.
-    support: Vec<usize>,
+    /// The site and the β of each variable that is not 0.
+    support: Vec<(usize, f64)>,
 }
 
 /// Fills in `solution`. An error names a site.
@@ -64,7 +64,8 @@ pub(crate) fn solve_all<'a, F: Real>(
                 .column_mut(number)
                 .assign(&hyperplane.weights);
             solution.intercept[number] = hyperplane.intercept;
-            for site in hyperplane.support {
+            for (site, beta) in hyperplane.support {
+                solution.site_betas[site] += beta;
                 solution.is_support[site] = true;
             }
         }
@@ -228,7 +229,7 @@ impl<F: Real> Solvers<'_, '_, F> {
             .variables
             .iter()
             .filter(|variable| variable.beta != 0.0)
-            .map(|variable| self.cases[variable.case].site)
+            .map(|variable| (self.cases[variable.case].site, variable.beta))
             .collect();
         Hyperplane {
             weights,

@@ -79,6 +79,7 @@ pub(crate) fn solve_all<F: Real>(
 
     for (site, betas) in solution.coefficients.outer_iter().enumerate() {
         solution.is_support[site] = betas.iter().any(|&beta| beta != 0.0);
+        solution.site_betas[site] = betas.sum();
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use mercer_core::{ClassWeights, CoreError, Observer};
 use mercer_estimator::{EstimatorError, Options};
 use mercer_kernels::{Basis, Budget, Exact, Kernel, Real};
 
-const DEFAULT_C: f64 = 1.0;
-const DEFAULT_TOLERANCE: f64 = 1e-3;
+pub(crate) const DEFAULT_C: f64 = 1.0;
+pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-3;
 
 /// The parameters of a classifier, from [`KernelSvm::params`](crate::KernelSvm::params).
 ///
@@ -336,11 +336,11 @@ impl<F: Real, K: Kernel<F>, B> ParamGuard for KernelSvrParams<F, K, B> {
     }
 }
 
-fn check_c(c: f64) -> Result<(), CoreError> {
+pub(crate) fn check_c(c: f64) -> Result<(), CoreError> {
     CoreError::require(c > 0.0 && c.is_finite(), "C", c, "positive and finite")
 }
 
-fn check_tolerance(tolerance: f64) -> Result<(), CoreError> {
+pub(crate) fn check_tolerance(tolerance: f64) -> Result<(), CoreError> {
     let is_valid = (1e-12..=1.0).contains(&tolerance);
     CoreError::require(is_valid, "tolerance", tolerance, "from 1e-12 to 1")
 }

@@ -50,6 +50,8 @@ pub(crate) struct Solution {
     pub(crate) intercept: Array1<f64>,
     /// For each site, whether it is a support vector of any problem.
     pub(crate) is_support: Vec<bool>,
+    /// For each site, the sum of its βs over all the problems.
+    pub(crate) site_betas: Vec<f64>,
 }
 
 impl Solution {

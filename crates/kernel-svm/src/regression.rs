@@ -1,25 +1,19 @@
 //! Support vector regression.
 
+use crate::tube::{Tube, TubeRegression};
 use linfa::dataset::{AsSingleTargets, DatasetBase};
 use linfa::traits::Fit;
 use mercer_core::{CoreError, Persist, TryPredict};
 use mercer_estimator::{
-    EstimatorError, Intercept, Training, TrainingRows, check_for_kernel, check_outputs_count,
+    EstimatorError, Intercept, TrainingRows, check_for_kernel, check_outputs_count,
     validate_function,
 };
 use mercer_kernels::{Basis, Combination, Exact, Kernel, Real};
-use ndarray::{Array1, ArrayBase, ArrayView1, Axis, Data, Ix2};
+use ndarray::{Array1, ArrayBase, Axis, Data, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::dual::{Dual, Variable};
 use crate::params::{KernelSvrParams, KernelSvrValidParams};
-use crate::problems::{Case, Problems, merge};
-use crate::solve::solve;
-
-/// C and ε are held to this many times the targets' spread, and C to its reciprocal, so that sums
-/// of them stay finite. Beyond that, they change no digit of the fit.
-const LARGEST_RATIO: f64 = 1e200;
 
 /// A fitted support vector regression.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -67,92 +61,19 @@ where
         dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
     ) -> Result<Self::Object, EstimatorError> {
         let (rows, targets) = TrainingRows::regression(dataset, check_for_kernel(self.kernel()))?;
-        let cases = cases_of(&rows, targets.column(0));
-        let intercept = Intercept::free_if(self.intercept());
-        let training = Training::new(self.kernel(), self.basis(), rows, intercept, self.memory())?;
-
-        let scale = TargetScale::of(&cases, intercept)?;
-        let c = (self.c() / scale.unit).clamp(LARGEST_RATIO.recip(), LARGEST_RATIO);
-        let epsilon = (self.epsilon() / scale.unit).min(LARGEST_RATIO);
-        let has_intercept = self.intercept();
-        let tolerance = self.tolerance() * (scale.spread / scale.unit);
-        let dual = |_| {
-            // One variable can pull the function up to the tube's floor, and one down to its ceiling.
-            let mut variables = Vec::with_capacity(2 * cases.len());
-            for (number, case) in cases.iter().enumerate() {
-                let target = (case.target - scale.offset) / scale.unit;
-                variables.push(Variable::new(number, target - epsilon, c * case.weight));
-                variables.push(Variable::new(number, target + epsilon, -c * case.weight));
-            }
-            Dual {
-                variables,
-                segments: vec![0],
-                has_intercept,
-                tolerance,
-            }
+        let regression = TubeRegression {
+            tubes: &[Tube {
+                epsilon: self.epsilon(),
+                cost_above: self.c(),
+                cost_below: self.c(),
+            }],
+            intercept: Intercept::free_if(self.intercept()),
+            tolerance: self.tolerance(),
+            options: self.options(),
         };
-        let all_cases = 0..cases.len();
-        let problems = Problems {
-            cases: &cases,
-            segments: vec![all_cases],
-            rounds: vec![vec![0]],
-            dual: &dual,
-        };
-
-        let solution = solve(&training, &problems, self.options())?;
-        let support = solution.support(&training.rows.first_rows);
-        let function = training.finish(
-            solution.coefficients * scale.unit,
-            solution.intercept * scale.unit + scale.offset,
-        )?;
+        let (function, support) =
+            regression.fit(self.kernel(), self.basis(), rows, targets.column(0))?;
         Ok(KernelSvr { function, support })
-    }
-}
-
-fn cases_of<F: Real>(rows: &TrainingRows<F>, targets: ArrayView1<F>) -> Vec<Case> {
-    let case = |row: usize| Case {
-        site: rows.sites[row],
-        target: targets[row].widen(),
-        weight: rows.weights[row],
-    };
-    merge((0..targets.len()).map(case).collect())
-}
-
-/// The origin and the unit in which the solvers see the targets, so that squares stay in range.
-struct TargetScale {
-    /// A middle target if there is an intercept, and otherwise 0.
-    offset: f64,
-    /// The root mean square distance of the targets from the offset.
-    spread: f64,
-    /// A power of two near the spread. Dividing by it changes no digit.
-    unit: f64,
-}
-
-impl TargetScale {
-    /// The scale of cases that are sorted by target.
-    fn of(cases: &[Case], intercept: Intercept) -> Result<Self, EstimatorError> {
-        let offset = match intercept {
-            Intercept::Free => cases[cases.len() / 2].target,
-            Intercept::None => 0.0,
-        };
-        let total_weight: f64 = cases.iter().map(|case| case.weight).sum();
-        let mut spread = 0.0_f64;
-        for case in cases {
-            spread = spread.hypot((case.target - offset) * (case.weight / total_weight).sqrt());
-        }
-        if !spread.is_finite() {
-            return Err(EstimatorError::Overflow);
-        }
-        let unit = if spread > 0.0 {
-            spread.log2().floor().exp2()
-        } else {
-            1.0
-        };
-        Ok(Self {
-            offset,
-            spread,
-            unit,
-        })
     }
 }
 

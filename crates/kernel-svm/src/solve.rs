@@ -22,6 +22,7 @@ pub(crate) fn solve<F: Real, K: Kernel<F> + Clone, B: Basis<F, K>>(
         coefficients: zeros.map_err(|error| training.blame(error))?,
         intercept: Array1::zeros(count),
         is_support: vec![false; sites.nrows()],
+        site_betas: vec![0.0; sites.nrows()],
     };
     let budget = remaining(training.budget, matrix_bytes::<f64>(functions, count))?;
     let options = options.with_budget(budget);

@@ -1,0 +1,7 @@
+//! Quantile regression by the pinball loss.
+
+mod model;
+mod params;
+
+pub use model::KernelQuantile;
+pub use params::{KernelQuantileParams, KernelQuantileValidParams};
