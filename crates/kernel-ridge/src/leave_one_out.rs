@@ -115,6 +115,26 @@ fn finite(errors: Array1<f64>) -> Result<Array1<f64>, EstimatorError> {
     }
 }
 
+/// The fit at each λ, or `None` where the system is singular, from one eigendecomposition.
+fn influences_by_spectrum<G: Real>(
+    system: &System<G>,
+    gram: &dyn GramOperator<G>,
+    settings: &Settings,
+    choose_lambdas: impl FnOnce(MatrixSize) -> Vec<f64>,
+) -> Result<Vec<Option<Influence>>, EstimatorError> {
+    settings.report(0, 1)?;
+    let spectrum = Spectrum::new(system, gram, settings.budget())?;
+    let lambdas = choose_lambdas(MatrixSize::uniform(spectrum.norm));
+    let unless_singular =
+        |(influence, &lambda)| (!spectrum.is_singular(lambda)).then_some(influence);
+    Ok(spectrum
+        .influences(&lambdas)
+        .into_iter()
+        .zip(&lambdas)
+        .map(unless_singular)
+        .collect())
+}
+
 /// A system, and the rows that are left out of it in turn.
 pub(crate) struct LeaveOneOut<'a, F: Real> {
     pub(crate) system: System<'a, F>,
@@ -203,27 +223,47 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
         settings: &Settings,
         choose_lambdas: impl FnOnce(MatrixSize) -> Vec<f64>,
     ) -> Result<Vec<Option<f64>>, EstimatorError> {
+        self.measure_each(basis, settings, choose_lambdas, &|influence| {
+            self.error(influence)
+        })
+    }
+
+    /// What `measure` makes of the fit at each λ, or `None` where the system is singular. One decomposition serves all.
+    pub(crate) fn measure_each<T: Send>(
+        &self,
+        basis: &dyn FittedBasis<F>,
+        settings: &Settings,
+        choose_lambdas: impl FnOnce(MatrixSize) -> Vec<f64>,
+        measure: &(dyn Fn(&Influence) -> T + Sync),
+    ) -> Result<Vec<Option<T>>, EstimatorError> {
         let system = &self.system;
-        match basis.form()? {
+        let influences = match basis.form()? {
             Form::Dual(kernel) => {
-                self.errors_by_spectrum(system, &system.operator(kernel), settings, choose_lambdas)
+                influences_by_spectrum(system, &system.operator(kernel), settings, choose_lambdas)?
             }
             Form::Primal(features) if primal::is_wide(system, &features) => {
                 let on_features = primal::at_features(system, &features, settings)?;
                 let linear = Linear::new();
-                let gram = on_features.operator(&linear);
-                self.errors_by_spectrum(&on_features, &gram, settings, choose_lambdas)
+                influences_by_spectrum(
+                    &on_features,
+                    &on_features.operator(&linear),
+                    settings,
+                    choose_lambdas,
+                )?
             }
             Form::Primal(features) => {
                 let fallback = RankRevealing::for_basis(basis, &features);
                 let path = RegularisationPath::new(system, features, fallback, settings)?;
-                let influences = path.influences(&choose_lambdas(path.matrix_size()))?;
-                Ok(influences
-                    .par_iter()
-                    .map(|influence| Some(self.error(influence)))
-                    .collect())
+                path.influences(&choose_lambdas(path.matrix_size()))?
+                    .into_iter()
+                    .map(Some)
+                    .collect()
             }
-        }
+        };
+        Ok(influences
+            .par_iter()
+            .map(|influence| influence.as_ref().map(measure))
+            .collect())
     }
 
     /// The error at each λ from a Cholesky factorisation each, or `None` where that does not serve.
@@ -288,39 +328,23 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
         Ok(Some(errors))
     }
 
-    fn errors_by_spectrum<G: Real>(
-        &self,
-        system: &System<G>,
-        gram: &dyn GramOperator<G>,
-        settings: &Settings,
-        choose_lambdas: impl FnOnce(MatrixSize) -> Vec<f64>,
-    ) -> Result<Vec<Option<f64>>, EstimatorError> {
-        settings.report(0, 1)?;
-        let spectrum = Spectrum::new(system, gram, settings.budget())?;
-        let lambdas = choose_lambdas(MatrixSize::uniform(spectrum.norm));
-
-        let mut errors = Vec::with_capacity(lambdas.len());
-        for (influence, &lambda) in spectrum.influences(&lambdas).iter().zip(&lambdas) {
-            if spectrum.is_singular(lambda) {
-                errors.push(None);
-            } else {
-                errors.push(Some(self.error(influence)));
-            }
-        }
-        Ok(errors)
-    }
-
     /// The mean squared leave-one-out error of a fit, over the square of [`unit`](Self::unit).
     pub(crate) fn error(&self, influence: &Influence) -> f64 {
-        let system = &self.system;
+        let targets = self.system.target_count();
+        (0..targets)
+            .map(|target| self.error_of_target(target, influence, self.unit))
+            .sum::<f64>()
+            / targets as f64
+    }
+
+    /// The mean squared leave-one-out error of one target, over the square of `unit`.
+    pub(crate) fn error_of_target(&self, target: usize, influence: &Influence, unit: f64) -> f64 {
         let mut sum = 0.0;
         for (case, &Case { row, .. }) in self.cases.iter().enumerate() {
-            for target in 0..system.target_count() {
-                sum += self.training.rows.weights[row]
-                    * (self.residual(case, target, influence) / self.unit).powi(2);
-            }
+            sum += self.training.rows.weights[row]
+                * (self.residual(case, target, influence) / unit).powi(2);
         }
-        sum / system.weights.sum() / system.target_count() as f64
+        sum / self.system.weights.sum()
     }
 
     /// One row's target less its prediction by the other rows.

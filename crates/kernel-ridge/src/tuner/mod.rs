@@ -1,6 +1,7 @@
 //! Choosing σ and λ by leave-one-out error.
 
 mod choice;
+mod each_target;
 pub(crate) mod gradient;
 pub(crate) mod grid;
 mod line_search;

@@ -26,6 +26,9 @@ use crate::training_set::TrainingSet;
 pub struct TunedRidge<F: Real, K, B: Basis<F, K> = Exact, I = Ix1> {
     model: KernelRidge<F, K, B, I>,
     choice: Choice,
+    /// It is empty unless each target has its own.
+    #[serde(default)]
+    lambdas: Vec<f64>,
 }
 
 impl<F: Real, K, B: Basis<F, K>, I: TargetDim> TunedRidge<F, K, B, I> {
@@ -42,6 +45,14 @@ impl<F: Real, K, B: Basis<F, K>, I: TargetDim> TunedRidge<F, K, B, I> {
     /// The settings that were chosen, and those that were tried.
     pub fn choice(&self) -> &Choice {
         &self.choice
+    }
+
+    /// The λ of each target. They differ only under [`lambda_per_target`](RidgeTuner::lambda_per_target).
+    pub fn lambdas(&self) -> Vec<f64> {
+        if self.lambdas.is_empty() {
+            return vec![self.choice.best.lambda; self.model.intercept().len()];
+        }
+        self.lambdas.clone()
     }
 }
 
@@ -85,8 +96,21 @@ where
         dataset: &DatasetBase<ArrayBase<D, Ix2>, T>,
     ) -> Result<Self::Object, EstimatorError> {
         let (ridge, choice) = self.choose(dataset)?;
-        let model = ridge.fit(dataset)?;
-        Ok(TunedRidge { model, choice })
+        if !self.lambda_per_target() {
+            return Ok(TunedRidge {
+                model: ridge.fit(dataset)?,
+                choice,
+                lambdas: Vec::new(),
+            });
+        }
+        let ridge = ridge.check()?;
+        let training = TrainingSet::for_kernel(dataset, &ridge.kernel)?;
+        let lambdas = ridge.best_lambdas(&training, self.max_rows(), self.seed())?;
+        Ok(TunedRidge {
+            model: ridge.fit_each_target(&training, &lambdas)?,
+            choice,
+            lambdas,
+        })
     }
 }
 

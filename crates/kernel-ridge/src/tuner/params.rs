@@ -22,6 +22,7 @@ use crate::params::{KernelRidgeParams, KernelRidgeValidParams};
 /// | name | default | range |
 /// |---|---|---|
 /// | [`keep_sigma`](Self::keep_sigma), [`keep_lambda`](Self::keep_lambda) | both are tuned | |
+/// | [`lambda_per_target`](Self::lambda_per_target) | off | |
 /// | [`max_rows`](Self::max_rows) | 50,000, of which 5,000 settle λ; 30,000 on features; 100,000 on a sparse basis | 2 or more |
 /// | [`seed`](Self::seed) | 0 | any |
 #[derive(Debug, Clone)]
@@ -33,6 +34,7 @@ pub struct RidgeValidTuner<F, K, B = Exact> {
     pub(crate) ridge: KernelRidgeValidParams<F, K, B>,
     pub(crate) keep_sigma: bool,
     pub(crate) keep_lambda: bool,
+    pub(crate) lambda_per_target: bool,
     pub(crate) max_rows: Option<usize>,
     pub(crate) seed: u64,
 }
@@ -51,6 +53,7 @@ impl<F, K, B> RidgeTuner<F, K, B> {
             ridge: ridge.0,
             keep_sigma: false,
             keep_lambda: false,
+            lambda_per_target: false,
             max_rows: None,
             seed: 0,
         })
@@ -65,6 +68,13 @@ impl<F, K, B> RidgeTuner<F, K, B> {
     /// Uses λ as it was given, and does not search for it.
     pub fn keep_lambda(mut self) -> Self {
         self.0.keep_lambda = true;
+        self
+    }
+
+    /// Gives each target the λ with its own least leave-one-out error, once σ is chosen for them all. One
+    /// decomposition serves every target and every λ. It applies to `fit`, since `choose` gives one λ.
+    pub fn lambda_per_target(mut self) -> Self {
+        self.0.lambda_per_target = true;
         self
     }
 
@@ -96,6 +106,11 @@ impl<F, K, B> RidgeValidTuner<F, K, B> {
     /// Whether λ is used as it was given.
     pub fn keep_lambda(&self) -> bool {
         self.keep_lambda
+    }
+
+    /// Whether each target gets a λ of its own.
+    pub fn lambda_per_target(&self) -> bool {
+        self.lambda_per_target && !self.keep_lambda
     }
 
     /// The most distinct rows to tune on, or `None` for the default of the basis.
