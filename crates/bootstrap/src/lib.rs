@@ -50,6 +50,7 @@ mod jackknife;
 mod model;
 mod out_of_bag;
 mod params;
+mod permutation;
 mod predictions;
 mod quantile;
 mod random;
@@ -71,6 +72,7 @@ pub use mercer_core::{CoreError, ErrorExt, Observer, Persist, Progress, TryPredi
 pub use model::{Bootstrap, BootstrapOf};
 pub use out_of_bag::{Calibration, ErrorEstimates};
 pub use params::{BootstrapParams, BootstrapValidParams, OfSample};
+pub use permutation::{Permutations, TestOutcome};
 pub use rand;
 pub use random::{Generator, draw_rows};
 pub use replicates::Replicates;
