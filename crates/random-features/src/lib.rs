@@ -34,6 +34,7 @@ mod nystroem;
 mod projections;
 mod quality;
 mod sketch;
+mod sparse;
 mod spectral;
 
 pub use any::{AnyBasis, AnyFitted};
@@ -45,6 +46,7 @@ pub use projections::{ProjectionFeatures, Projections};
 pub use quality::{Needed, features_needed};
 pub use rand::RngCore;
 pub use sketch::{Sketch, TensorSketch};
+pub use sparse::{SparseFeatureMap, SparseFeatures, SparseKernel};
 pub use spectral::density::Spectral;
 #[doc(hidden)]
 pub use spectral::density::{Sharing, Weighted};

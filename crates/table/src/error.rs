@@ -20,6 +20,16 @@ pub enum TableError {
         /// What the system or the decoder said.
         cause: io::Error,
     },
+    /// A line of a file of sparse rows is not in LIBSVM's format.
+    #[error("{table}, line {line}: {problem}")]
+    SparseLine {
+        /// The name of the file.
+        table: String,
+        /// The number of the line, from 1.
+        line: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// The file is of a kind that this build does not read.
     #[error("{table} is {kind}; {remedy}")]
     Unsupported {

@@ -30,6 +30,7 @@ mod event;
 mod header;
 mod quoting;
 mod read;
+mod sparse;
 mod table;
 mod times;
 mod view;
@@ -47,6 +48,7 @@ pub use event::{ColumnEvent, ColumnNote, TableEvent, WildCell};
 pub use quoting::{counted, listed, quoted};
 pub use read::options::ReadOptions;
 pub use read::source::Source;
+pub use sparse::SparseTable;
 pub use table::Table;
 pub use write::CsvWriter;
 

@@ -209,6 +209,14 @@ impl Encoding {
         })
     }
 
+    /// The columns of the records that each feature takes.
+    pub fn feature_columns(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.feature_widths().scan(0, |end, width| {
+            *end += width;
+            Some(*end - width..*end)
+        })
+    }
+
     /// Whether every feature is a plain column of numbers.
     pub fn is_numeric(&self) -> bool {
         self.features
