@@ -26,6 +26,9 @@
 //! | `distributed` | fitting on several machines | no |
 //! | `testing` | checks for your own kernels | no |
 
+#[cfg(feature = "plot")]
+pub mod pictures;
+
 pub use linfa;
 #[cfg(feature = "auto")]
 pub use mercer_auto as auto;
@@ -45,6 +48,7 @@ pub use mercer_kernel_pca as pca;
 pub use mercer_kernel_perceptron as perceptron;
 pub use mercer_kernel_ridge as ridge;
 pub use mercer_kernel_svm as svm;
+pub use mercer_kernel_tests as kernel_tests;
 pub use mercer_kernels as kernels;
 #[cfg(feature = "plot")]
 pub use mercer_plot as plot;
@@ -60,14 +64,21 @@ pub mod prelude {
         ParamGuard, Predict, PredictInplace, Records, SingleTargetRegression, Transformer,
     };
 
-    pub use crate::bootstrap::{Band, Bootstrap, BootstrapOf, Method};
+    pub use crate::bootstrap::{Band, Bootstrap, BootstrapOf, Method, Permutations};
     pub use crate::cluster::{KernelKMeans, SpectralClustering};
-    pub use crate::compose::{Calibrated, Folds, Pipeline, Search, squared_error, zero_one};
+    pub use crate::compose::{
+        Calibrated, EffectCurve, Evaluation, Folds, Labels, Metric, PermutationImportance,
+        Pipeline, Resampling, Scores, Search, Values, cross_validate, pinball, squared_error,
+        zero_one,
+    };
     pub use crate::core::{
         ClassWeights, Classifier, ErrorExt, Observer, Persist, TryPredict, TryTransform,
     };
-    pub use crate::features::{AnyBasis, FeatureMap, Fourier, Nystroem};
+    pub use crate::features::{
+        AnyBasis, FeatureMap, Fourier, Nystroem, SparseFeatures, SparseKernel,
+    };
     pub use crate::gaussian_process::GaussianProcess;
+    pub use crate::kernel_tests::{Hsic, Mmd};
     pub use crate::kernels::catalogue::*;
     pub use crate::kernels::{
         Algebra, AnyKernel, Budget, Custom, Exact, Kernel, Knn, Tapered, Threshold, Warp,
@@ -81,7 +92,7 @@ pub mod prelude {
     #[cfg(feature = "plot")]
     pub use crate::plot::{Panels, Plot};
     pub use crate::ridge::{KernelRidge, LearnedMetric, RidgeBootstrap, Solver};
-    pub use crate::svm::{KernelSvm, KernelSvr};
+    pub use crate::svm::{KernelQuantile, KernelSvm, KernelSvr, OneClassSvm};
 }
 
 /// The manual's code, compiled and run with the tests.
@@ -89,6 +100,16 @@ pub mod prelude {
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
+    #[doc = include_str!("../docs/tutorial.md")]
+    mod tutorial {}
+    #[doc = include_str!("../docs/judging.md")]
+    mod judging {}
+    #[doc = include_str!("../docs/outliers-and-quantiles.md")]
+    mod outliers_and_quantiles {}
+    #[doc = include_str!("../docs/tests.md")]
+    mod tests {}
+    #[doc = include_str!("../docs/sparse-rows.md")]
+    mod sparse_rows {}
     #[doc = include_str!("../docs/auto.md")]
     mod auto {}
     #[doc = include_str!("../docs/default-fit.md")]

@@ -1,5 +1,8 @@
 //! The builder of an automatic fit.
 
+use crate::event::AutoEvent;
+use crate::model::decision::Decision;
+use mercer_compose::ThresholdRule;
 use mercer_core::{ClassWeights, Observer};
 use mercer_estimator::Options;
 use mercer_kernels::Budget;
@@ -39,18 +42,19 @@ use crate::team::{Alone, Team};
 /// | [`kernel`](Self::kernel), [`basis`](Self::basis) | RBF, or `linear + matern32` for a Gaussian process; exact where time and memory allow |
 /// | [`sigma`](Self::sigma), [`degree`](Self::degree), [`lambda`](Self::lambda), [`c`](Self::c), [`neighbors`](Self::neighbors) | tuned |
 /// | [`epsilon`](Self::epsilon) | a tenth of the target's deviation |
+/// | [`quantile`](Self::quantile), [`nu`](Self::nu) | 0.5, 0.05 |
 /// | [`epochs`](Self::epochs) | 10 |
-/// | [`no_intercept`](Self::no_intercept), [`learn_metric`](Self::learn_metric), [`bootstrap`](Self::bootstrap), [`intervals`](Self::intervals) | off |
+/// | [`no_intercept`](Self::no_intercept), [`learn_metric`](Self::learn_metric), [`bootstrap`](Self::bootstrap), [`intervals`](Self::intervals), [`calibrate`](Self::calibrate), [`threshold`](Self::threshold) | off |
 /// | [`seed`](Self::seed) | 0 |
 /// | [`memory`](Self::memory) | three quarters of what is free |
 /// | [`observer`](Self::observer) | none |
 #[derive(Debug, Clone, Default)]
 pub struct Auto {
     pub(crate) job: Job,
-    options: Options,
+    pub(crate) options: Options,
 }
 
-/// What [`Auto::fit`] takes: a [`Table`], or a linfa `Dataset` of `f64` records.
+/// What [`Auto::fit`] takes: a [`Table`], a [`SparseTable`](mercer_table::SparseTable), or a linfa `Dataset` of `f64` records.
 pub trait TrainingData {
     /// The fitted model.
     type Model;
@@ -114,7 +118,21 @@ impl Auto {
     /// For ridge, logistic regression or an SVM on features, each process gives its own shard of the rows. For any
     /// [bootstrap](Self::bootstrap), each may instead give the whole table, and fits some of the replicates.
     pub fn fit_on(&self, team: &impl Team, source: Source) -> Result<Option<Model>, AutoError> {
-        run(&self.job, &self.options, team, source)
+        let model = run(&self.job, &self.options, team, source)?;
+        if let Some(model) = &model {
+            if self.job.has_decision() && model.error_bars.decision == Decision::default() {
+                return Err(AutoError::unsuited(
+                    "too few rows of each class can be held out for `calibrate` or `threshold`",
+                ));
+            }
+            if let Some((label, probability)) = model.threshold() {
+                self.options.observer.emit(AutoEvent::Threshold {
+                    label: label.into(),
+                    probability,
+                });
+            }
+        }
+        Ok(model)
     }
 
     /// Sets the family of the estimator.
@@ -195,6 +213,25 @@ impl Auto {
         self
     }
 
+    /// Turns any classifier's scores into probabilities, by a sigmoid that is fitted on held-out rows.
+    pub fn calibrate(mut self) -> Self {
+        self.job.calibrate = true;
+        self
+    }
+
+    /// Chooses, on held-out rows, the probability from which one of two classes is predicted. A classifier
+    /// that has no probabilities is [calibrated](Self::calibrate) first.
+    pub fn threshold(mut self, rule: ThresholdRule) -> Self {
+        self.job.threshold = Some(rule);
+        self
+    }
+
+    /// Names the class that the [threshold](Self::threshold) is for. The default is the later in sorted order.
+    pub fn positive(mut self, label: impl Into<String>) -> Self {
+        self.job.positive = Some(label.into());
+        self
+    }
+
     /// Sets a factor on the weights of each class's rows.
     pub fn class_weights(mut self, class_weights: ClassWeights<String>) -> Self {
         self.job.class_weights = class_weights;
@@ -233,7 +270,25 @@ impl Auto {
         self
     }
 
-    /// Fixes the cost C of an SVM or an SVR.
+    /// Gives each of a ridge's several targets a λ of its own.
+    pub fn lambda_per_target(mut self) -> Self {
+        self.job.lambda_per_target = true;
+        self
+    }
+
+    /// Fits this quantile of the target, such as 0.9.
+    pub fn quantile(mut self, quantile: f64) -> Self {
+        self.job.quantile = Some(quantile);
+        self
+    }
+
+    /// Sets the most share of the training rows that a one-class model calls outliers.
+    pub fn nu(mut self, nu: f64) -> Self {
+        self.job.nu = Some(nu);
+        self
+    }
+
+    /// Fixes the cost C of an SVM, an SVR or a quantile regression.
     pub fn c(mut self, c: f64) -> Self {
         self.job.c = Some(c);
         self

@@ -105,6 +105,18 @@ pub enum AutoError {
         /// The features that it could have named.
         features: Vec<String>,
     },
+    /// A column was named that the model does not read.
+    #[error(
+        "{} is not among the model's features: {}",
+        quoted(column),
+        listed(features)
+    )]
+    NotAFeature {
+        /// The name that was given.
+        column: String,
+        /// The features of the model.
+        features: Vec<String>,
+    },
     /// The kernel's expression does not give a kernel.
     #[error("in `kernel`, {0}")]
     Expression(#[from] ExpressionError),

@@ -2,6 +2,7 @@
 
 use mercer_core::Event;
 use mercer_kernels::Expression;
+use mercer_random_features::SparseKernel;
 
 use crate::kernel::KernelKind;
 use crate::settings::Settings;
@@ -119,8 +120,30 @@ pub enum AutoEvent {
     UnseenLabels(Vec<String>),
     /// The target of this name does not vary, so it has no R².
     ConstantTarget(String),
+    /// The rows being scored are all of one class, so they have no AUC or average precision.
+    OneClassScored,
+    /// The classifier predicts this label from this probability on.
+    Threshold {
+        /// The label of the positive class.
+        label: String,
+        /// The least probability at which it is predicted.
+        probability: f64,
+    },
+    /// Importances are measured on this many rows, drawn from a larger table.
+    SampledForImportances(usize),
     /// With no target to tune by, σ is this median distance between rows.
     MedianBandwidth(f64),
+    /// A one-class model has this σ, which is half the median distance between rows.
+    HalfMedianBandwidth(f64),
+    /// Each target of a ridge has its own λ, in their order.
+    LambdaPerTarget(Vec<f64>),
+    /// Sparse rows are mapped to features, on which the model is linear.
+    SparseRows {
+        /// The kernel that the features approximate.
+        kernel: SparseKernel,
+        /// The number of features.
+        features: usize,
+    },
     /// With no target to tune by, the polynomial has this degree.
     DefaultDegree(u32),
     /// There are too many rows to join all pairs, so the graph joins each to this many neighbours.
@@ -160,6 +183,8 @@ impl Event for AutoEvent {}
 pub enum ValidationError {
     /// The root mean squared error. That of several targets is in their standard deviations.
     Rmse(f64),
+    /// The mean pinball loss of a quantile.
+    Pinball(f64),
     /// The share of wrong labels.
     ErrorRate(f64),
     /// The Brier score of a ridge classifier: the mean squared error of its scores, on a scale where

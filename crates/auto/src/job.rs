@@ -2,6 +2,7 @@
 
 use linfa::ParamGuard;
 use mercer_bootstrap::Bootstrap;
+use mercer_compose::ThresholdRule;
 use mercer_core::{ClassWeights, CoreError};
 use mercer_table::{Scale, Selection, TargetKind, TargetLook};
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,10 @@ pub enum ModelKind {
     /// Gaussian process regression, which learns a length scale for each column and has intervals
     /// without a bootstrap.
     Gp,
+    /// Quantile regression by the pinball loss.
+    Quantile,
+    /// The one-class SVM, which has no target, and labels each row `inlier` or `outlier`.
+    OneClass,
 }
 
 impl ModelKind {
@@ -47,6 +52,8 @@ impl ModelKind {
             Self::Svr => "svr",
             Self::Knn => "knn",
             Self::Gp => "gp",
+            Self::Quantile => "quantile",
+            Self::OneClass => "one-class",
         }
     }
 
@@ -54,8 +61,8 @@ impl ModelKind {
     pub(crate) fn task(self) -> Option<Task> {
         match self {
             Self::Auto | Self::Ridge | Self::Knn => None,
-            Self::Svr | Self::Gp => Some(Task::Regress),
-            Self::Perceptron | Self::Logistic | Self::Svm => Some(Task::Classify),
+            Self::Svr | Self::Gp | Self::Quantile => Some(Task::Regress),
+            Self::Perceptron | Self::Logistic | Self::Svm | Self::OneClass => Some(Task::Classify),
         }
     }
 
@@ -63,7 +70,9 @@ impl ModelKind {
         match self {
             Self::Ridge => GramUse::Solve,
             Self::Logistic => GramUse::Iterate,
-            Self::Perceptron | Self::Svm | Self::Svr => GramUse::Select,
+            Self::Perceptron | Self::Svm | Self::Svr | Self::Quantile | Self::OneClass => {
+                GramUse::Select
+            }
             Self::Auto | Self::Knn => GramUse::Nothing,
             Self::Gp => GramUse::Factorise,
         }
@@ -98,7 +107,13 @@ pub struct Job {
     pub kernel: KernelOptions,
     /// The penalty λ of ridge or logistic regression, or the relative noise of a Gaussian process.
     pub lambda: Option<f64>,
-    /// The cost C of an SVM or an SVR.
+    /// Whether each of a ridge's targets gets a λ of its own.
+    pub lambda_per_target: bool,
+    /// The quantile that `quantile` fits. The default is 0.5.
+    pub quantile: Option<f64>,
+    /// The most share of the training rows that `one-class` calls outliers. The default is 0.05.
+    pub nu: Option<f64>,
+    /// The cost C of an SVM, an SVR or a quantile regression.
     pub c: Option<f64>,
     /// The error ε that costs an SVR nothing. The default is a tenth of the target's deviation.
     pub epsilon: Option<f64>,
@@ -117,6 +132,12 @@ pub struct Job {
     /// Whether error bars are wanted even where they would be skipped: prediction intervals when nothing is
     /// tuned, and confidence bands without a bootstrap.
     pub intervals: bool,
+    /// Whether a classifier's scores are turned into probabilities, on held-out rows.
+    pub calibrate: bool,
+    /// How a classifier of two classes chooses the probability from which it predicts the positive one.
+    pub threshold: Option<ThresholdRule>,
+    /// The label that the threshold is for. The default is the later of the two in sorted order.
+    pub positive: Option<String>,
     /// Whether to learn first which columns and directions matter.
     pub learn_metric: bool,
     /// The seed of every random choice.
@@ -125,8 +146,12 @@ pub struct Job {
 
 impl Job {
     /// The family of the estimator. If none is named it is `auto`, unless the job has several targets
-    /// or an option that `auto` does not take, such as a kernel or a λ. It is then ridge.
+    /// or an option that `auto` does not take, such as a kernel or a λ. It is then ridge, or `quantile` if a
+    /// quantile is given.
     pub fn model(&self) -> ModelKind {
+        if self.model.is_none() && self.quantile.is_some() {
+            return ModelKind::Quantile;
+        }
         let suits_auto = self.option_foreign_to_auto().is_none() && self.columns.targets.len() <= 1;
         self.model.unwrap_or(if suits_auto {
             ModelKind::Auto
@@ -175,6 +200,25 @@ impl Job {
             return Err(AutoError::unsuited("this `model` cannot do that `task`"));
         }
         self.check_dependence()?;
+        self.check_decision()?;
+        if self.model() == ModelKind::OneClass {
+            self.check_one_class()?;
+        }
+        let needs_one_lambda =
+            self.lambda.is_some() || self.bootstrap.is_some() || self.has_dependent_rows();
+        if self.lambda_per_target && (needs_one_lambda || self.columns.targets.len() < 2) {
+            return Err(AutoError::unsuited(
+                "`lambda-per-target` needs several targets, and takes no `lambda`, `bootstrap`, `groups` or `time`",
+            ));
+        }
+        if let Some(quantile) = self.quantile {
+            CoreError::require(
+                quantile > 0.0 && quantile < 1.0,
+                "`quantile`",
+                quantile,
+                "between 0 and 1, such as 0.9",
+            )?;
+        }
         if let Some(replicates) = self.bootstrap {
             Bootstrap::params(()).replicates(replicates).check()?;
         }
@@ -212,6 +256,55 @@ impl Job {
         Err(AutoError::unsuited(refusal))
     }
 
+    fn check_one_class(&self) -> Result<(), AutoError> {
+        let needs_target = [
+            ("target", !self.columns.targets.is_empty()),
+            ("task", self.task.is_some()),
+            ("class-weights", self.has_class_weights()),
+            ("groups", self.columns.groups.is_some()),
+            ("time", self.columns.time.is_some()),
+            ("bootstrap", self.bootstrap.is_some()),
+            ("intervals", self.intervals),
+            ("calibrate", self.calibrate),
+            ("threshold", self.threshold.is_some()),
+            ("learn-metric", self.learn_metric),
+        ];
+        match needs_target.into_iter().find(|&(_, is_given)| is_given) {
+            Some((option, _)) => Err(AutoError::Inapplicable {
+                option,
+                model: self.model().name(),
+            }),
+            None => Ok(()),
+        }
+    }
+
+    fn check_decision(&self) -> Result<(), AutoError> {
+        if let Some(ThresholdRule::At(probability)) = self.threshold {
+            CoreError::require(
+                probability > 0.0 && probability < 1.0,
+                "`threshold`",
+                probability,
+                "a probability between 0 and 1",
+            )?;
+        }
+        if self.positive.is_some() && self.threshold.is_none() {
+            return Err(AutoError::unsuited(
+                "`positive` applies only to a `threshold`",
+            ));
+        }
+        if self.has_decision() && self.bootstrap.is_some() {
+            return Err(AutoError::unsuited(
+                "the replicates of a `bootstrap` keep their own scores, so it takes no `calibrate` or `threshold`",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a classifier is asked for a calibration or a threshold.
+    pub(crate) fn has_decision(&self) -> bool {
+        self.calibrate || self.threshold.is_some()
+    }
+
     pub(crate) fn has_dependent_rows(&self) -> bool {
         self.columns.groups.is_some() || self.columns.time.is_some()
     }
@@ -226,14 +319,15 @@ impl Job {
         let is_estimator_open = match self.model() {
             ModelKind::Auto | ModelKind::Gp => true,
             ModelKind::Ridge | ModelKind::Logistic => self.lambda.is_none(),
-            ModelKind::Svm | ModelKind::Svr => self.c.is_none(),
+            ModelKind::Svm | ModelKind::Svr | ModelKind::Quantile => self.c.is_none(),
             ModelKind::Knn => self.neighbors.is_none(),
-            ModelKind::Perceptron => false,
+            ModelKind::Perceptron | ModelKind::OneClass => false,
         };
         let is_kernel_open = self.kernel.expression.is_some()
             || self.kernel.leaves_sigma_open()
             || self.kernel.candidates().len() > 1;
         self.wants_bands()
+            || self.has_decision()
             || self.learn_metric
             || is_estimator_open
             || (is_kernel_open && self.model() != ModelKind::Knn)
@@ -258,7 +352,7 @@ impl Job {
     }
 
     fn check_applicable(&self) -> Result<(), AutoError> {
-        use ModelKind::{Auto, Gp, Knn, Logistic, Perceptron, Ridge, Svm, Svr};
+        use ModelKind::{Auto, Gp, Knn, Logistic, OneClass, Perceptron, Quantile, Ridge, Svm, Svr};
 
         let require = |option, is_given: bool, models: &[ModelKind]| {
             if is_given && !models.contains(&self.model()) {
@@ -269,19 +363,26 @@ impl Job {
             }
             Ok(())
         };
-        let all_but_knn = [Ridge, Perceptron, Logistic, Svm, Svr, Gp];
+        let with_intercept = [Ridge, Perceptron, Logistic, Svm, Svr, Gp, Quantile];
         let has_features = !matches!(self.kernel.basis, BasisChoice::Auto | BasisChoice::Exact);
         if let (Auto, Some(option)) = (self.model(), self.option_foreign_to_auto()) {
             return require(option, true, &[]);
         }
         require("effort", self.effort.is_some(), &[Auto])?;
         require("lambda", self.lambda.is_some(), &[Ridge, Logistic, Gp])?;
-        require("c", self.c.is_some(), &[Svm, Svr])?;
+        require("lambda-per-target", self.lambda_per_target, &[Ridge])?;
+        require("c", self.c.is_some(), &[Svm, Svr, Quantile])?;
+        require("quantile", self.quantile.is_some(), &[Quantile])?;
+        require("nu", self.nu.is_some(), &[OneClass])?;
         require("epsilon", self.epsilon.is_some(), &[Svr])?;
         require("neighbors", self.neighbors.is_some(), &[Knn])?;
         require("epochs", self.epochs.is_some(), &[Perceptron])?;
-        require("basis", has_features, &all_but_knn)?;
-        require("no-intercept", self.no_intercept, &all_but_knn)
+        require(
+            "basis",
+            has_features && self.model() != OneClass,
+            &with_intercept,
+        )?;
+        require("no-intercept", self.no_intercept, &with_intercept)
     }
 
     fn has_class_weights(&self) -> bool {
@@ -290,7 +391,7 @@ impl Job {
 
     /// Whether a few whole numbers that repeat are taken for classes.
     fn classifies_codes(&self) -> bool {
-        self.model() == ModelKind::Knn || self.has_class_weights()
+        self.model() == ModelKind::Knn || self.has_class_weights() || self.has_decision()
     }
 
     /// The task, if the model or the user has decided it.
@@ -332,6 +433,9 @@ impl Job {
             Task::Classify => Ok(look.as_labels()),
             Task::Regress if self.has_class_weights() => Err(AutoError::unsuited(
                 "`class-weights` applies only to a classifier",
+            )),
+            Task::Regress if self.has_decision() => Err(AutoError::unsuited(
+                "`calibrate` and `threshold` apply only to a classifier",
             )),
             Task::Regress => Ok(TargetKind::Quantities),
         }

@@ -8,6 +8,7 @@ use mercer_kernel_logistic::KernelLogistic;
 use mercer_kernel_neighbors::{KernelNeighbors, KernelNeighborsRegressor};
 use mercer_kernel_perceptron::KernelPerceptron;
 use mercer_kernel_ridge::{KernelRidge, KernelRidgeParams};
+use mercer_kernel_svm::KernelQuantile;
 use mercer_kernel_svm::{KernelSvm, KernelSvr};
 use mercer_kernels::{AnyKernel, Budget};
 use mercer_random_features::AnyBasis;
@@ -104,6 +105,10 @@ impl Fit<Array2<f64>, Array1<f64>, EstimatorError> for Learner {
                 let params = params!(KernelSvr, self).c(c).epsilon(epsilon);
                 params.fit(data).map(AnyRegressor::Svr)
             }
+            Hyperparameters::Quantile { c, quantile } => {
+                let params = params!(KernelQuantile, self).c(c).quantile(quantile);
+                params.fit(data).map(AnyRegressor::Quantile)
+            }
             Hyperparameters::Knn { neighbors } => {
                 let params = KernelNeighborsRegressor::params(self.settings.kernel.clone())
                     .neighbors(neighbors);
@@ -159,7 +164,9 @@ impl Fit<Array2<f64>, Array1<String>, EstimatorError> for Learner {
                     .fit(data)
                     .map(AnyClassifier::Knn)
             }
-            Hyperparameters::Svr { .. } | Hyperparameters::Gp { .. } => {
+            Hyperparameters::Svr { .. }
+            | Hyperparameters::Quantile { .. }
+            | Hyperparameters::Gp { .. } => {
                 Err(CoreError::Unsuited("this `model` cannot do that `task`").into())
             }
         }

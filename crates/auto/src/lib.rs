@@ -18,8 +18,11 @@
 //! |---|---|
 //! | `mercer fit` | [`Auto`], which gives a [`Model`] |
 //! | `mercer predict` | [`Model::predict`], or a [`Predictor`] for bands and large files |
-//! | `mercer score` | [`Model::score`] |
+//! | `mercer score` | [`Model::score`], or [`Scoring`] for intervals and comparisons |
+//! | `mercer validate` | [`Scoring::validate`] |
+//! | `mercer explain` | [`Scoring::importances`], [`Model::effect`] |
 //! | `mercer interval` | [`IntervalJob`] |
+//! | `mercer test` | [`TestJob`] |
 //! | `mercer embed`, `mercer cluster` | [`EmbedJob`], [`ClusterJob`] |
 //!
 //! What the command prints as notes comes to an `Observer` as [`AutoEvent`]s and `TableEvent`s.
@@ -34,11 +37,13 @@ mod explore;
 mod fit;
 mod held_out;
 mod job;
+mod judge;
 mod kernel;
 mod kernel_options;
 mod learner;
 mod model;
 mod settings;
+mod sparse;
 mod stack;
 mod team;
 mod written;
@@ -53,7 +58,9 @@ pub use explore::embed::{EmbedJob, Embedding};
 pub use explore::interval::{Arms, Ends, IntervalJob, IntervalOutcome, Resampling};
 pub use explore::plane::Plane;
 pub use explore::statistic::ColumnStatistic;
+pub use explore::test::{Difference, TestJob};
 pub use job::{Job, ModelKind, Task};
+pub use judge::{Effect, Importances, MetricValue, Report, Scoring, Validation};
 pub use kernel::{KernelChoice, KernelKind};
 pub use kernel_options::KernelOptions;
 pub use mercer_conformal::Coverage;
@@ -62,7 +69,6 @@ pub use model::error_bars::BandKind;
 pub use model::fitted::Model;
 pub use model::predictions::{Bounds, Predictions};
 pub use model::predictor::Predictor;
-pub use model::score::Metric;
 pub use settings::{Hyperparameters, Settings};
 pub use stack::summary::{EstimatedError, MemberSummary, Summary};
 pub use team::{Alone, Team};

@@ -49,6 +49,13 @@ pub enum Hyperparameters {
         /// The error ε that costs nothing.
         epsilon: f64,
     },
+    /// Quantile regression.
+    Quantile {
+        /// The cost C of a unit of pinball loss.
+        c: f64,
+        /// The quantile that is fitted.
+        quantile: f64,
+    },
     /// Nearest neighbours, for regression or for classes.
     Knn {
         /// The number of neighbours.

@@ -6,4 +6,5 @@ pub(crate) mod interval;
 pub(crate) mod plane;
 mod sample;
 pub(crate) mod statistic;
-mod unlabelled;
+pub(crate) mod test;
+pub(crate) mod unlabelled;

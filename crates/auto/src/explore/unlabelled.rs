@@ -45,7 +45,7 @@ pub(super) fn encode(
 
 /// The kernel as given, with the median distance for its bandwidth or 2 for its degree. In an
 /// expression, each part of a sum also gets the factor that makes it 1 between equal rows.
-pub(super) fn kernel(
+pub(crate) fn kernel(
     given: &KernelOptions,
     encoded: &Encoded,
     observer: &Observer,

@@ -1,5 +1,6 @@
 //! From a model's outputs at held-out rows to its prediction intervals, or to its sets of labels.
 
+use crate::model::decision::Decision;
 use mercer_conformal::{HeldOut, LabelSets, Predicted, PredictionIntervals, Support};
 use mercer_core::dataset::take;
 use mercer_core::{ErrorExt, Observer};
@@ -39,7 +40,9 @@ impl Calibrating<'_> {
                     error_bars.intervals.push(self.intervals(target, values)?);
                 }
             }
-            Targets::Labels(labels) => error_bars.sets = Some(self.label_sets(labels)?),
+            Targets::Labels(labels) => {
+                (error_bars.sets, error_bars.decision) = self.for_classes(labels)?
+            }
         }
         Ok(error_bars)
     }
@@ -131,7 +134,11 @@ impl Calibrating<'_> {
     }
 
     /// Rows of a class that has no weight are passed over, since the model does not know it.
-    fn label_sets(&self, labels: &Array1<String>) -> Result<LabelSets, AutoError> {
+    /// The sets of labels, and the calibration and the threshold that the job asks for.
+    fn for_classes(
+        &self,
+        labels: &Array1<String>,
+    ) -> Result<(Option<LabelSets>, Decision), AutoError> {
         let class_at = |(place, &row): (usize, &usize)| {
             Some((place, self.classes.binary_search(&labels[row]).ok()?))
         };
@@ -143,11 +150,12 @@ impl Calibrating<'_> {
             .filter_map(class_at)
             .unzip();
         let scores = take(self.held_out.outputs.view(), &places);
-        Ok(LabelSets::new(
-            scores.view(),
-            &classes,
-            take(self.weights().view(), &places).view(),
-        )?)
+        let weights = take(self.weights().view(), &places);
+        let sets = LabelSets::new(scores.view(), &classes, weights.view())?;
+        Ok((
+            Some(sets),
+            Decision::fit(self.job, self.classes, scores, classes, weights)?,
+        ))
     }
 }
 

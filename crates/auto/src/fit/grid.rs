@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use linfa::dataset::{DatasetBase, TargetDim};
 use linfa::traits::Fit;
+use mercer_compose::pinball;
 use mercer_compose::{Folds, Loss, Score, ScoreLoss, Search, squared_error};
 use mercer_core::ClassWeights;
 use mercer_estimator::EstimatorError;
@@ -56,7 +57,11 @@ pub(super) fn search(
             let data =
                 DatasetBase::new(records, values.column(0)).with_weights(training.weights.clone());
             // In the target's own unit, so that no square overflows.
-            let loss = |predicted: &f64, known: &f64| ((predicted - known) / unit).powi(2);
+            let quantile = (job.model() == ModelKind::Quantile).then(|| quantile_of(job));
+            let loss = |predicted: &f64, known: &f64| match quantile {
+                Some(quantile) => pinball(quantile)(predicted, known) / unit,
+                None => ((predicted - known) / unit).powi(2),
+            };
             let folds = folds(job, training, Folds::shuffled);
             let mut winner = best_of(grid, learner, common, &data, folds.clone(), loss)?;
             let cost_unit = unit / training.mean_weight();
@@ -72,8 +77,11 @@ pub(super) fn search(
                 )?;
             }
             Ok(winner.announce(common, |score| {
-                let mean_square = score.loss.as_ref().ok()?;
-                Some(ValidationError::Rmse(mean_square.sqrt() * unit))
+                let mean = score.loss.as_ref().ok()?;
+                Some(match quantile {
+                    Some(_) => ValidationError::Pinball(mean * unit),
+                    None => ValidationError::Rmse(mean.sqrt() * unit),
+                })
             }))
         }
         Targets::Labels(labels) => {
@@ -194,9 +202,13 @@ fn hyperparameters(job: &Job, training: &Training, unit: f64) -> Vec<Hyperparame
         )
         .map(|lambda| Hyperparameters::Ridge { lambda })
         .collect(),
-        ModelKind::Auto | ModelKind::Gp => {
-            unreachable!("these learn their settings, and have no grid")
-        }
+        ModelKind::Auto | ModelKind::Gp | ModelKind::OneClass => unreachable!("these have no grid"),
+        ModelKind::Quantile => costs
+            .map(|c| Hyperparameters::Quantile {
+                c,
+                quantile: quantile_of(job),
+            })
+            .collect(),
         ModelKind::Logistic => penalties
             .map(|lambda| Hyperparameters::Logistic { lambda })
             .collect(),
@@ -220,6 +232,10 @@ fn hyperparameters(job: &Job, training: &Training, unit: f64) -> Vec<Hyperparame
                 .collect()
         }
     }
+}
+
+fn quantile_of(job: &Job) -> f64 {
+    job.quantile.unwrap_or(0.5)
 }
 
 fn given_or<T>(given: Option<T>, candidates: impl IntoIterator<Item = T>) -> std::vec::IntoIter<T> {

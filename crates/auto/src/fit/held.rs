@@ -121,6 +121,8 @@ pub(super) fn fit(
         metric,
         estimator: fitted.estimator,
         error_bars: fitted.error_bars,
+        time: job.columns.time.clone(),
+        sparse: None,
     }))
 }
 

@@ -18,6 +18,7 @@ mod learning;
 mod margin_loss;
 mod metric;
 mod named;
+mod novelty;
 mod passes;
 mod process;
 mod reading;

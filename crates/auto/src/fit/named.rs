@@ -134,6 +134,20 @@ impl<T: Team> Fitting<'_, T> {
             }
         };
         Ok(match settings.hyperparameters {
+            Hyperparameters::Ridge { lambda } if self.job.lambda_per_target => {
+                let data = DatasetBase::new(records, values.view()).with_weights(weights);
+                let tuner = common
+                    .ridge(&settings.kernel, lambda)
+                    .tuned()
+                    .keep_sigma()
+                    .lambda_per_target();
+                let tuned = tuner.seed(self.job.seed).fit(&data)?;
+                common
+                    .options
+                    .observer
+                    .emit(AutoEvent::LambdaPerTarget(tuned.lambdas()));
+                Estimator::Ridge(tuned.into_model())
+            }
             Hyperparameters::Ridge { lambda } => {
                 let data = DatasetBase::new(records, values.view()).with_weights(weights);
                 Estimator::Ridge(common.ridge(&settings.kernel, lambda).fit(&data)?)
@@ -161,7 +175,10 @@ impl<T: Team> Fitting<'_, T> {
         else {
             return Ok(ClosedForm::default());
         };
-        if self.job.has_dependent_rows() || self.common.basis != BasisChoice::Exact {
+        if self.job.has_dependent_rows()
+            || self.job.lambda_per_target
+            || self.common.basis != BasisChoice::Exact
+        {
             return Ok(ClosedForm::default());
         }
 

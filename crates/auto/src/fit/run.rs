@@ -1,5 +1,6 @@
 //! A whole fit, from the source to the model.
 
+use super::novelty;
 use super::streamed_classes;
 use mercer_core::CoreError;
 use mercer_estimator::{EstimatorError, Options};
@@ -31,7 +32,7 @@ pub(crate) fn run(
         model: Some(ModelKind::Ridge),
         ..job.clone()
     };
-    let mut job = if is_shared && job.model.is_none() {
+    let mut job = if is_shared && job.model.is_none() && job.model() == ModelKind::Auto {
         &as_ridge
     } else {
         job
@@ -42,6 +43,21 @@ pub(crate) fn run(
             "`hosts` and `keep` do not apply to `model` auto; name another",
         ));
     }
+    if job.model() == ModelKind::OneClass {
+        if is_shared {
+            return Err(AutoError::unsuited(
+                "`hosts` and `keep` do not apply to `model` one-class",
+            ));
+        }
+        return novelty::fit(job, options, &source.expecting(job.columns.names()).read()?)
+            .map(Some);
+    }
+    if job.columns.targets.is_empty() {
+        return Err(AutoError::unsuited(
+            "name the column to predict with `target`, or find outliers with `model` one-class",
+        ));
+    }
+
     let mut source = source.expecting(job.columns.names()).repeatable()?;
     let kind = job.target_kind(&target_look(job, team, &mut source)?)?;
     let mut reading = Reading {
@@ -52,10 +68,11 @@ pub(crate) fn run(
     };
 
     // Only the size of the table will show whether the default gives way to ridge.
-    let may_be_ridge =
-        job.model() == ModelKind::Ridge || (job.model.is_none() && job.effort.is_none());
+    let may_be_ridge = job.model() == ModelKind::Ridge
+        || (job.model() == ModelKind::Auto && job.model.is_none() && job.effort.is_none());
     let mut can_stream = kind == TargetKind::Quantities
         && may_be_ridge
+        && !job.lambda_per_target
         && !job.has_dependent_rows()
         && !matches!(job.kernel.basis, BasisChoice::Knn(_));
     if is_shared && can_stream && job.bootstrap.is_some() {

@@ -163,6 +163,8 @@ pub(super) fn fit(
         metric: start.tuned.metric,
         estimator,
         error_bars,
+        time: None,
+        sparse: None,
     }))
 }
 

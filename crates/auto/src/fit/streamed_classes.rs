@@ -173,6 +173,8 @@ pub(super) fn fit(
         metric: start.tuned.metric,
         estimator: Estimator::Classifier(loss.classifier(start.classes, function)),
         error_bars: pilot.error_bars,
+        time: None,
+        sparse: None,
     }))
 }
 

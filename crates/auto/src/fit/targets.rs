@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::decision::class_named;
 use linfa::dataset::{Dataset, DatasetBase};
 use mercer_core::TryTransform;
 use mercer_core::dataset::take;
@@ -170,6 +171,14 @@ pub(super) fn check_classes<'a>(
         .to_vec();
 
     observer.emit(AutoEvent::Classes(classes.clone()));
+    if job.threshold.is_some() && classes.len() != 2 {
+        return Err(AutoError::unsuited(
+            "a `threshold` applies only to two classes",
+        ));
+    }
+    if let Some(label) = &job.positive {
+        class_named("positive", label, &classes)?;
+    }
     let levels = Levels::new(&classes);
     let note_of = |note| {
         TableEvent::Columns(vec![ColumnEvent {

@@ -1,11 +1,13 @@
 //! One type for the fitted estimators of every family. The variants' names are those of the model file.
 
+use super::novelty::Novelty;
 use mercer_core::{Classes, Classifier, CoreError, Persist, TryPredict};
 use mercer_estimator::EstimatorError;
 use mercer_kernel_logistic::KernelLogistic;
 use mercer_kernel_neighbors::{KernelNeighbors, KernelNeighborsRegressor};
 use mercer_kernel_perceptron::KernelPerceptron;
 use mercer_kernel_ridge::RidgeClassifier;
+use mercer_kernel_svm::KernelQuantile;
 use mercer_kernel_svm::{KernelSvm, KernelSvr};
 use mercer_kernels::AnyKernel;
 use mercer_random_features::AnyBasis;
@@ -20,6 +22,7 @@ pub(crate) enum AnyRegressor {
     Svr(KernelSvr<f64, AnyKernel, AnyBasis>),
     Knn(KernelNeighborsRegressor<f64, AnyKernel>),
     Auto(StackRegressor),
+    Quantile(KernelQuantile<f64, AnyKernel, AnyBasis>),
 }
 
 impl TryPredict<f64, Array1<f64>> for AnyRegressor {
@@ -33,6 +36,7 @@ impl TryPredict<f64, Array1<f64>> for AnyRegressor {
             Self::Svr(model) => model.try_predict(records),
             Self::Knn(model) => model.try_predict(records),
             Self::Auto(model) => model.try_predict(records),
+            Self::Quantile(model) => model.try_predict(records),
         }
     }
 }
@@ -45,6 +49,7 @@ impl Persist for AnyRegressor {
             Self::Svr(model) => model.validate(),
             Self::Knn(model) => model.validate(),
             Self::Auto(model) => model.validate(),
+            Self::Quantile(model) => model.validate(),
         }
     }
 }
@@ -57,6 +62,7 @@ pub(crate) enum AnyClassifier {
     Svm(KernelSvm<f64, AnyKernel, String, AnyBasis>),
     Knn(KernelNeighbors<f64, AnyKernel, String>),
     Auto(StackClassifier),
+    OneClass(Novelty),
 }
 
 /// Evaluates an expression on the model inside, whichever it is.
@@ -69,6 +75,7 @@ macro_rules! with_classifier {
             AnyClassifier::Svm($model) => $result,
             AnyClassifier::Knn($model) => $result,
             AnyClassifier::Auto($model) => $result,
+            AnyClassifier::OneClass($model) => $result,
         }
     };
 }

@@ -1,5 +1,6 @@
 //! A model's intervals, bands and sets of labels, and which of its parts gives each.
 
+use super::decision::Decision;
 use mercer_conformal::{ConformalError, Coverage, LabelSets, Predicted, PredictionIntervals};
 use mercer_core::{CoreError, Persist};
 use mercer_kernel_ridge::ConfidenceBands;
@@ -42,6 +43,9 @@ pub(crate) struct ErrorBars {
     pub(crate) sets: Option<LabelSets>,
     /// For each target of a regression, if they were asked for and the rows are independent.
     pub(crate) confidence: Vec<ConfidenceBands<f64, AnyKernel>>,
+    /// For a classifier that was asked for probabilities or a threshold.
+    #[serde(default)]
+    pub(crate) decision: Decision,
 }
 
 impl ErrorBars {

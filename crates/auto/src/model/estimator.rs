@@ -75,14 +75,18 @@ impl Estimator {
         })
     }
 
+    /// The regression that was fitted to the original rows, unless it is a ridge or a Gaussian process.
+    pub(crate) fn regressor(&self) -> Option<&AnyRegressor> {
+        match self {
+            Self::Regressor(model) => Some(model),
+            Self::BootstrappedRegressor(replicates, _) => replicates.models().first(),
+            _ => None,
+        }
+    }
+
     /// The `auto` regression that was fitted to the original rows, if that is what this is.
     pub(crate) fn blend(&self) -> Option<&StackRegressor> {
-        let original = match self {
-            Self::Regressor(model) => model,
-            Self::BootstrappedRegressor(replicates, _) => replicates.models().first()?,
-            _ => return None,
-        };
-        match original {
+        match self.regressor()? {
             AnyRegressor::Auto(blend) => Some(blend),
             _ => None,
         }

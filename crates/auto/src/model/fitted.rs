@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
+use super::any::AnyClassifier;
+use super::any::AnyRegressor;
+use mercer_compose::Metric;
 use mercer_core::model_file::{Contents, Destination};
 use mercer_core::{Classifier, CoreError, FileError, Persist, TryTransform};
 use mercer_kernel_ridge::LearnedMetric;
+use mercer_random_features::SparseFeatureMap;
 use mercer_table::{Encoding, Table};
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -34,6 +38,12 @@ pub struct Model {
     pub(crate) estimator: Estimator,
     #[serde(default)]
     pub(crate) error_bars: ErrorBars,
+    /// The column that put the training rows in the order of time.
+    #[serde(default)]
+    pub(crate) time: Option<String>,
+    /// What turns sparse rows into the columns of the encoding, if the model was fitted to such rows.
+    #[serde(default)]
+    pub(crate) sparse: Option<SparseFeatureMap>,
 }
 
 /// Format 1 has the one name `target` where format 2 has the list `targets`.
@@ -98,6 +108,17 @@ impl Model {
         Some(classifier.classes().labels())
     }
 
+    /// The column that put the training rows in the order of time, if they were a series.
+    pub fn time(&self) -> Option<&str> {
+        self.time.as_deref()
+    }
+
+    /// The label that a classifier with a threshold predicts from some probability on, and that probability.
+    pub fn threshold(&self) -> Option<(&str, f64)> {
+        let threshold = self.error_bars.decision.threshold?;
+        Some((self.classes()?.get(threshold.class)?, threshold.probability))
+    }
+
     /// Whether its pointwise and simultaneous bands allow for the bias of the fit. Where they do not, they
     /// show only how its refits vary. That is so for a classifier, for dependent rows, and for format 1.
     pub fn bands_cover_bias(&self) -> bool {
@@ -117,6 +138,28 @@ impl Model {
             .any(|feature| table.column(feature).is_ok_and(|found| found == column))
     }
 
+    /// Whether it has prediction intervals, or sets of labels.
+    pub(crate) fn is_calibrated(&self) -> bool {
+        !self.error_bars.intervals.is_empty()
+            || self.error_bars.sets.is_some()
+            || matches!(
+                self.estimator,
+                Estimator::GaussianProcess(_)
+                    | Estimator::BootstrappedRidge(_, Some(_))
+                    | Estimator::BootstrappedRegressor(_, Some(_))
+            )
+    }
+
+    /// The metric that it was fitted to, where that is none of the usual ones.
+    pub(crate) fn own_metric(&self) -> Option<Metric> {
+        match self.estimator.regressor()? {
+            AnyRegressor::Quantile(model) => {
+                model.quantiles().first().copied().map(Metric::Pinball)
+            }
+            _ => None,
+        }
+    }
+
     /// Encoded rows as the estimator takes them.
     pub(crate) fn mapped(&self, encoded: Array2<f64>) -> Result<Array2<f64>, AutoError> {
         mapped(self.metric.as_ref(), encoded)
@@ -128,9 +171,18 @@ impl Model {
         if let Some(metric) = &self.metric {
             metric.validate()?;
         }
+        self.sparse.iter().try_for_each(Persist::validate)?;
         self.estimator.validate()?;
         self.error_bars.validate(self.targets.len())?;
+        self.error_bars
+            .decision
+            .validate(self.classes().map_or(0, <[String]>::len))?;
+        let is_novelty = matches!(
+            self.estimator,
+            Estimator::Classifier(AnyClassifier::OneClass(_))
+        );
         match self.count_outputs() {
+            Ok(_) if is_novelty && self.targets.is_empty() => Ok(()),
             Ok(outputs) if outputs == self.targets.len() && outputs > 0 => Ok(()),
             _ => Err(CoreError::Damaged(
                 "its columns, its estimator and its targets do not fit together",

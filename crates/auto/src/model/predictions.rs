@@ -19,7 +19,7 @@ pub struct Bounds {
 
 impl Bounds {
     /// A band of no width, at these values.
-    pub(super) fn at(values: &Array2<f64>) -> Self {
+    pub(crate) fn at(values: &Array2<f64>) -> Self {
         Self {
             lower: values.clone(),
             upper: values.clone(),
@@ -31,33 +31,33 @@ impl Bounds {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Predictions {
     /// A column for each target of a regression, or for each class's score.
-    pub(super) numbers: Array2<f64>,
+    pub(crate) numbers: Array2<f64>,
     /// The name of each of those targets, or the label of each of those classes.
-    pub(super) names: Vec<String>,
-    pub(super) band: Option<Bounds>,
+    pub(crate) names: Vec<String>,
+    pub(crate) band: Option<Bounds>,
     /// `None` for a regression.
-    pub(super) labelling: Option<Labelling>,
+    pub(crate) labelling: Option<Labelling>,
     /// The columns that are copied from the table.
-    pub(super) ids: Vec<CopiedColumn>,
+    pub(crate) ids: Vec<CopiedColumn>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Labelling {
+pub(crate) struct Labelling {
     /// The number of each row's class.
-    pub(super) classes: Vec<usize>,
-    pub(super) has_probabilities: bool,
+    pub(crate) classes: Vec<usize>,
+    pub(crate) has_probabilities: bool,
     /// Whether every class's score is written.
-    pub(super) writes_scores: bool,
+    pub(crate) writes_scores: bool,
     /// The class whose band is written, or `None` for each row's predicted class.
-    pub(super) banded_class: Option<usize>,
+    pub(crate) banded_class: Option<usize>,
     /// Whether each class is in each row's set of labels, if sets were asked for.
-    pub(super) sets: Option<Array2<bool>>,
+    pub(crate) sets: Option<Array2<bool>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct CopiedColumn {
-    pub(super) name: String,
-    pub(super) cells: Vec<String>,
+pub(crate) struct CopiedColumn {
+    pub(crate) name: String,
+    pub(crate) cells: Vec<String>,
 }
 
 impl Predictions {
@@ -126,7 +126,7 @@ impl Predictions {
         writer.finish()
     }
 
-    pub(super) fn header(&self) -> Vec<String> {
+    pub(crate) fn header(&self) -> Vec<String> {
         let mut header: Vec<_> = self.ids.iter().map(|column| column.name.clone()).collect();
         let headings: &[&str] = if self.band.is_some() {
             &["prediction", "lower", "upper"]
@@ -159,7 +159,7 @@ impl Predictions {
         header
     }
 
-    pub(super) fn write_rows(&self, writer: &mut CsvWriter<impl Write>) -> io::Result<()> {
+    pub(crate) fn write_rows(&self, writer: &mut CsvWriter<impl Write>) -> io::Result<()> {
         for row in 0..self.numbers.nrows() {
             for column in &self.ids {
                 writer.text(&column.cells[row])?;

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use super::decision::class_named;
 use mercer_conformal::Coverage;
 use mercer_core::{Classifier, CoreError, Observer};
-use mercer_table::{Completions, CsvWriter, Encoder, Guesses, Levels, Source, Table};
+use mercer_table::{Completions, CsvWriter, Encoder, Guesses, Source, Table};
 use ndarray::{Array2, Axis, concatenate};
 
 use super::error_bars::BandKind;
@@ -96,6 +97,16 @@ impl Predictor<'_> {
             } else {
                 BandKind::Prediction
             })
+    }
+
+    /// The model that predicts.
+    pub fn model(&self) -> &Model {
+        self.model
+    }
+
+    /// The level of the error bars, if any were asked for.
+    pub fn asked_level(&self) -> Option<f64> {
+        self.level
     }
 
     /// Adds a classifier's score for each class to the CSV.
@@ -196,15 +207,7 @@ impl Predictor<'_> {
                 "`class` applies only to the band of a classifier's score",
             ));
         };
-        let unknown = || AutoError::UnknownClass {
-            option: "class",
-            label: label.clone(),
-            classes: classes.to_vec(),
-        };
-        Levels::new(classes)
-            .find(label)
-            .map(Some)
-            .ok_or_else(unknown)
+        class_named("class", label, classes).map(Some)
     }
 
     fn predict_block(
@@ -260,6 +263,11 @@ impl Predictor<'_> {
             sets: self.level_of_sets().map(|_| stacked(&sets)).transpose()?,
         };
         self.assemble(outputs, banded_class, ids)
+    }
+
+    /// The predictions at rows that are already encoded.
+    pub(crate) fn predict_encoded(&self, encoded: Array2<f64>) -> Result<Predictions, AutoError> {
+        self.assemble(self.predict_records(encoded)?, None, Vec::new())
     }
 
     /// The outputs at some encoded rows. An interval or a set covers whatever a guessed cell could have been.
@@ -320,9 +328,14 @@ impl Predictor<'_> {
                 ids,
             });
         };
+        let decision = &self.model.error_bars.decision;
+        let numbers = decision.calibrated(numbers)?;
         let labelling = Labelling {
-            classes: classifier.classes().best_indices(numbers.view())?,
-            has_probabilities: classifier.has_probabilities(),
+            classes: match decision.classes(numbers.view()) {
+                Some(classes) => classes,
+                None => classifier.classes().best_indices(numbers.view())?,
+            },
+            has_probabilities: classifier.has_probabilities() || decision.calibration.is_some(),
             writes_scores: self.writes_scores,
             banded_class,
             sets,

@@ -1,0 +1,206 @@
+//! The kernel tests on tables.
+
+use mercer_estimator::Options;
+use mercer_kernel_tests::{Hsic, Mmd, Permutations, TestOutcome};
+use mercer_kernels::points;
+use mercer_table::{Column, Encoded, Selection, Table};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
+
+use super::unlabelled;
+use crate::error::AutoError;
+use crate::kernel_options::KernelOptions;
+
+/// The witness function is computed at so many rows at most.
+const MOST_WITNESS_ROWS: usize = 2000;
+
+/// A two-sample or an independence test on tables. It is what `mercer test` does.
+///
+/// The columns are encoded as a model's are, so they may be numbers, categories or dates, and may have blanks.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TestJob {
+    /// One kernel on the standardised columns. If nothing is said of it, several bandwidths are tried at once.
+    pub kernel: KernelOptions,
+    /// The number of permutations, and their seed.
+    pub permutations: Permutations,
+}
+
+/// Whether two tables differ, and where.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The estimate of the squared maximum mean discrepancy.
+    pub statistic: f64,
+    /// The chance of as great a discrepancy if both tables come from one distribution.
+    pub p_value: f64,
+    /// The encoded column along which the witness function varies most.
+    pub column: String,
+    /// That column at up to 2,000 of the rows, in the table's units if it is a number.
+    pub positions: Array1<f64>,
+    /// The witness function at those rows. It is positive where the first table is the denser.
+    pub witness: Array1<f64>,
+}
+
+impl TestJob {
+    /// Tests whether the rows of two tables come from one distribution, in the selected `columns`.
+    pub fn same(
+        &self,
+        first: &Table,
+        second: &Table,
+        columns: &Selection,
+        options: &Options,
+    ) -> Result<Difference, AutoError> {
+        self.kernel.check()?;
+        let pooled = pooled(first, second, columns, options)?;
+        let selection = Selection {
+            categorical: columns.categorical.clone(),
+            scale: columns.scale,
+            ..Selection::default()
+        };
+        let encoded = unlabelled::encode(&pooled, &selection, options)?;
+        let mut mmd = Mmd::default().permutations(self.permutations);
+        if !self.kernel.is_unnamed() {
+            mmd = mmd.kernel(unlabelled::kernel(
+                &self.kernel,
+                &encoded,
+                &options.observer,
+            )?);
+        }
+        let (of_first, of_second) = encoded.records.view().split_at(Axis(0), first.len());
+        let outcome = mmd.test(&of_first, &of_second)?;
+
+        let rows = points::sample(pooled.len(), MOST_WITNESS_ROWS, 0);
+        let records = points::select(encoded.records.view(), &rows);
+        let witness = outcome.witness(&records)?;
+        let place = most_telling_column(&records, &witness);
+        let column = encoded.encoding.column_names().swap_remove(place);
+        let numbers = pooled
+            .numbers(&column)
+            .ok()
+            .and_then(|numbers| rows.iter().map(|&row| numbers[row]).collect());
+        let positions = numbers.unwrap_or_else(|| records.column(place).to_owned());
+        Ok(Difference {
+            statistic: outcome.statistic,
+            p_value: outcome.p_value,
+            column,
+            positions,
+            witness,
+        })
+    }
+
+    /// Tests whether the `columns` of a table, taken together, are independent of the `others`.
+    pub fn independent(
+        &self,
+        table: &Table,
+        columns: &[String],
+        others: &[String],
+        options: &Options,
+    ) -> Result<TestOutcome, AutoError> {
+        self.kernel.check()?;
+        let columns = table.resolve(columns)?;
+        let others = table.resolve(others)?;
+        if columns.is_empty()
+            || others.is_empty()
+            || columns.iter().any(|column| others.contains(column))
+        {
+            return Err(AutoError::unsuited(
+                "`column` and `of` must each name at least one column, and none of the other's",
+            ));
+        }
+        table.report(&options.observer);
+        let encode = |names: &[String]| -> Result<Encoded, AutoError> {
+            let cells = names
+                .iter()
+                .map(|name| Ok((name, cells_of(&[table], name)?)))
+                .collect::<Result<Vec<_>, AutoError>>()?;
+            unlabelled::encode(
+                &Table::from_columns(cells)?,
+                &Selection::default().features(names),
+                options,
+            )
+        };
+        let x = encode(&columns)?;
+        let y = encode(&others)?;
+        let mut hsic = Hsic::default().permutations(self.permutations);
+        if !self.kernel.is_unnamed() {
+            let kernel_of = |encoded| unlabelled::kernel(&self.kernel, encoded, &options.observer);
+            hsic = hsic.kernels(kernel_of(&x)?, kernel_of(&y)?);
+        }
+        Ok(hsic.test(&x.records, &y.records)?)
+    }
+}
+
+/// The rows of both tables, so that one encoding serves them and cannot tell which is whose.
+fn pooled(
+    first: &Table,
+    second: &Table,
+    columns: &Selection,
+    options: &Options,
+) -> Result<Table, AutoError> {
+    if first.len() < 2 || second.len() < 2 {
+        return Err(AutoError::unsuited("each table needs at least 2 rows"));
+    }
+    first.report(&options.observer);
+    second.report(&options.observer);
+    let mut names = first.resolve(&columns.features)?;
+    if names.is_empty() {
+        let is_ignored = |name: &String| {
+            columns
+                .ignore
+                .iter()
+                .any(|ignored| ignored.eq_ignore_ascii_case(name))
+        };
+        let used = |table: &Table| {
+            table
+                .names()
+                .iter()
+                .filter(|name| !name.is_empty() && !is_ignored(name))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        for name in &columns.ignore {
+            first.column(name).or_else(|_| second.column(name))?;
+        }
+        // A column that only the second has is refused, as one that only the first has will be.
+        for name in used(second) {
+            first.column(&name)?;
+        }
+        names = used(first);
+    }
+    let cells = names
+        .iter()
+        .map(|name| Ok((name, cells_of(&[first, second], name)?)))
+        .collect::<Result<Vec<_>, AutoError>>()?;
+    Ok(Table::from_columns(cells)?)
+}
+
+/// One column of some tables, end to end. Each table reads its own numbers, since their decimal marks may differ.
+fn cells_of(tables: &[&Table], name: &str) -> Result<Column, AutoError> {
+    if let Ok(numbers) = tables
+        .iter()
+        .map(|table| table.numbers(name))
+        .collect::<Result<Vec<_>, _>>()
+    {
+        return Ok(Column::numbers(numbers.concat()));
+    }
+    let texts: Vec<_> = tables
+        .iter()
+        .map(|table| table.text(name))
+        .collect::<Result<_, _>>()?;
+    Ok(Column::text(texts.concat()))
+}
+
+/// The column in whose order neighbouring rows have the most alike witness.
+fn most_telling_column(records: &Array2<f64>, witness: &Array1<f64>) -> usize {
+    let roughness = |column: ArrayView1<f64>| {
+        let mut order: Vec<_> = (0..column.len()).collect();
+        order.sort_by(|&a, &b| column[a].total_cmp(&column[b]));
+        order
+            .windows(2)
+            .map(|pair| (witness[pair[0]] - witness[pair[1]]).powi(2))
+            .sum::<f64>()
+    };
+    let all = records.map_axis(Axis(0), roughness);
+    (0..all.len())
+        .min_by(|&a, &b| all[a].total_cmp(&all[b]))
+        .unwrap_or(0)
+}
