@@ -2,25 +2,36 @@
 
 use std::time::Duration;
 
+use anyhow::ensure;
 use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 use mercer::auto::{Auto, Model};
 use mercer::distributed::Hosts;
+use mercer::table::SparseTable;
 
 use crate::args::{FitArgs, HostArgs};
 use crate::notes::{self, Notes};
 
 pub fn run(args: &FitArgs, notes: &Notes) -> Result<()> {
-    let auto = Auto::from(args.job())
-        .memory(args.kernel.budget())
+    let auto = Auto::from(args.job.job())
+        .memory(args.job.kernel.budget())
         .observer(notes.observer());
     hosts(&args.hosts)?.run(|cluster| {
         auto.job().check()?;
         if cluster.process() == 0 {
             Model::check_destination(&args.out)?;
         }
-        let source = args.reading.open(&args.input.data)?;
-        if let Some(model) = auto.fit_on(cluster, source)? {
+        let data = &args.job.input.data;
+        let model = if SparseTable::is_named_as_one(data) {
+            ensure!(
+                args.hosts.file.is_none() && args.hosts.keep.is_none(),
+                "--hosts and --keep do not apply to sparse rows"
+            );
+            Some(auto.fit(&SparseTable::read(data)?)?)
+        } else {
+            auto.fit_on(cluster, args.reading.open(data)?)?
+        };
+        if let Some(model) = model {
             model.save(&args.out)?;
             notes.print(format!("saved {}", args.out.display()));
         }

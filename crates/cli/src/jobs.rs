@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
+use crate::args::RowArgs;
 use mercer::auto::{
     Arms, BandKind, ClusterJob, ClusterMethod, Coverage, EmbedJob, Ends, IntervalJob, Job,
     KernelOptions, Model, ModelKind, Predictor, Resampling, Task,
 };
+use mercer::auto::{AutoError, Scoring};
 use mercer::bootstrap::Method;
 use mercer::kernels::Budget;
 use mercer::table::{ReadOptions, Scale, Selection, Source, TableError};
+use mercer::table::{SparseTable, Table};
 
 use crate::args::{
-    BandName, BoundName, ClusterArgs, ClusterMethodName, EmbedArgs, FitArgs, InputArgs,
-    IntervalArgs, KernelArgs, MethodName, ModelName, PredictArgs, ReadingArgs, TaskName,
+    BandName, BoundName, ClusterArgs, ClusterMethodName, EmbedArgs, InputArgs, IntervalArgs,
+    JobArgs, KernelArgs, MethodName, ModelName, PredictArgs, ReadingArgs, TaskName,
 };
 
 impl ReadingArgs {
@@ -31,6 +34,22 @@ impl ReadingArgs {
             options = options.encoding(label);
         }
         Ok(Source::open(path)?.options(options))
+    }
+
+    /// The whole of a file that a model is to read.
+    pub fn read_for(&self, model: &Model, path: &Path) -> Result<Table, AutoError> {
+        Ok(self
+            .source_for(model, path)?
+            .expecting(model.encoding().feature_names())
+            .read()?)
+    }
+
+    /// A file that a model is to read. Sparse rows are turned into the model's features.
+    pub fn source_for(&self, model: &Model, path: &Path) -> Result<Source, AutoError> {
+        if model.takes_sparse_rows() {
+            return Ok(model.table_of(&SparseTable::read(path)?)?.into());
+        }
+        Ok(self.open(path)?)
     }
 }
 
@@ -70,7 +89,19 @@ impl KernelArgs {
     }
 }
 
-impl FitArgs {
+impl RowArgs {
+    pub fn applied_to(&self, scoring: Scoring) -> Scoring {
+        Scoring {
+            groups: self.groups.clone(),
+            weights: self.weights.clone(),
+            positive: self.positive.clone(),
+            seed: self.seed,
+            ..scoring
+        }
+    }
+}
+
+impl JobArgs {
     pub fn job(&self) -> Job {
         Job {
             columns: Selection {
@@ -85,6 +116,9 @@ impl FitArgs {
             task: self.task.map(Into::into),
             kernel: self.kernel.options(),
             lambda: self.lambda,
+            lambda_per_target: self.lambda_per_target,
+            quantile: self.quantile,
+            nu: self.nu,
             c: self.c,
             epsilon: self.epsilon,
             neighbors: self.neighbors,
@@ -94,6 +128,9 @@ impl FitArgs {
             bootstrap: self.bootstrap,
             block: self.block,
             intervals: self.intervals,
+            calibrate: self.calibrate,
+            threshold: self.threshold,
+            positive: self.positive.clone(),
             learn_metric: self.learn_metric,
             seed: self.kernel.seed,
         }
@@ -196,6 +233,8 @@ impl From<ModelName> for ModelKind {
             ModelName::Svr => Self::Svr,
             ModelName::Knn => Self::Knn,
             ModelName::Gp => Self::Gp,
+            ModelName::Quantile => Self::Quantile,
+            ModelName::OneClass => Self::OneClass,
         }
     }
 }

@@ -4,10 +4,12 @@ mod args;
 mod fit;
 mod interval;
 mod jobs;
+mod judge;
 mod notes;
 mod parse;
 mod plot;
 mod predict;
+mod test;
 mod unsupervised;
 
 use std::io;
@@ -44,8 +46,11 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Fit(args) => fit::run(&args, &notes),
         Command::Predict(args) => predict::predict(&args, &notes),
-        Command::Score(args) => predict::score(&args, &notes),
+        Command::Score(args) => judge::score(&args, &notes),
+        Command::Validate(args) => judge::validate(&args, &notes),
+        Command::Explain(args) => judge::explain(&args, &notes),
         Command::Interval(args) => interval::run(&args, &notes),
+        Command::Test(command) => test::run(&command, &notes),
         Command::Embed(args) => unsupervised::embed(&args, &notes),
         Command::Cluster(args) => unsupervised::cluster(&args, &notes),
     }

@@ -1,14 +1,14 @@
-//! `mercer predict` and `mercer score`, which use a saved model.
+//! `mercer predict`.
 
 use std::io;
 
 use anyhow::{Result, ensure};
 use mercer::auto::{BandKind, Model};
-use mercer::table::{CsvWriter, quoted};
+use mercer::table::quoted;
 
-use crate::args::{PredictArgs, ScoreArgs};
+use crate::args::PredictArgs;
 use crate::notes::Notes;
-use crate::plot;
+use mercer::pictures;
 
 pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
     let model = Model::load(&args.model)?;
@@ -26,7 +26,7 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
         predictor = predictor.scores();
     }
 
-    let source = args.reading.open(&args.data)?;
+    let source = args.reading.source_for(&model, &args.data)?;
     let note_band = || {
         if let Some(level) = args.level {
             notes.print(describe_band(&model, predictor.band_kind(), level, args));
@@ -37,17 +37,10 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
         note_band();
         return Ok(());
     };
-    ensure!(
-        !is_classifier,
-        "--plot draws a regression, and this model is a classifier"
-    );
-    ensure!(
-        model.targets().len() == 1,
-        "--plot draws one target, and this model has several"
-    );
+
     let table = source.expecting(model.encoding().feature_names()).read()?;
     let predictions = predictor.predict(&table)?;
-    plot::regression(&model, &table, &predictions, args)?.save(path)?;
+    pictures::predictions(&predictor, &table, &predictions, args.time.as_deref())?.save(path)?;
     predictions.write_csv(io::stdout())?;
     note_band();
     Ok(())
@@ -55,7 +48,7 @@ pub fn predict(args: &PredictArgs, notes: &Notes) -> Result<()> {
 
 /// Says what the columns that `--level` adds are, since the kinds of band are easy to mistake.
 fn describe_band(model: &Model, kind: BandKind, level: f64, args: &PredictArgs) -> String {
-    let level = plot::percent(level);
+    let level = pictures::percent(level);
     if model.classes().is_some() {
         return match (kind, &args.class) {
             (BandKind::Prediction, _) if args.per_class => format!(
@@ -92,23 +85,4 @@ fn describe_band(model: &Model, kind: BandKind, level: f64, args: &PredictArgs) 
             "lower and upper are a {level} percentile band of the refits; it holds neither their bias nor new observations"
         ),
     }
-}
-
-pub fn score(args: &ScoreArgs, notes: &Notes) -> Result<()> {
-    let model = Model::load(&args.model)?;
-    let source = args.reading.open(&args.data)?;
-    let table = source.expecting(model.encoding().feature_names()).read()?;
-    let metrics = model
-        .predictor()
-        .observer(notes.observer_without_progress())
-        .score(&table)?;
-
-    let mut writer = CsvWriter::new(io::stdout());
-    writer.text_row(["metric", "value"])?;
-    for metric in metrics {
-        writer.text(&metric.name)?;
-        writer.number(metric.value)?;
-        writer.end_row()?;
-    }
-    Ok(writer.finish()?)
 }

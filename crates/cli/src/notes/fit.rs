@@ -3,6 +3,7 @@
 use mercer::auto::{
     AutoEvent, EstimatedError, Hyperparameters, Settings, Summary, ValidationError,
 };
+use mercer::features::SparseKernel;
 use mercer::kernels::AnyKernel;
 use mercer::learning::Objective;
 use mercer::ndarray::aview1;
@@ -76,6 +77,25 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::FailedReplicates { count, cause } => {
             format!("left out {}: {cause}", counted(*count, "replicate"))
         }
+        AutoEvent::OneClassScored => {
+            "the rows are all of one class, so there is no auc or average_precision".into()
+        }
+        AutoEvent::Threshold { label, probability } => format!(
+            "predicts {} from a probability of {probability:.4}",
+            quoted(label)
+        ),
+        AutoEvent::SampledForImportances(rows) => {
+            format!("using {} drawn at random", counted(*rows, "row"))
+        }
+        AutoEvent::HalfMedianBandwidth(sigma) => {
+            format!("using --sigma {sigma:?}, half the median distance")
+        }
+        AutoEvent::LambdaPerTarget(lambdas) => format!("the lambda of each target: {lambdas:?}"),
+        AutoEvent::SparseRows { kernel, features } => format!(
+            "the model is linear in {} of {}",
+            counted(*features, "feature"),
+            describe_sparse(*kernel)
+        ),
         AutoEvent::ReusedSettings => "took the settings from an earlier run".into(),
         AutoEvent::ReusedSums(table) => format!("took the sums of {table} from an earlier run"),
         AutoEvent::UnseenLabels(labels) => format!(
@@ -129,6 +149,7 @@ pub fn describe(event: &AutoEvent) -> String {
 fn describe_choice(settings: &Settings, error: ValidationError, rows: usize) -> String {
     let error = match error {
         ValidationError::Rmse(rmse) => format!("RMSE {rmse:.4e}"),
+        ValidationError::Pinball(loss) => format!("pinball loss {loss:.4e}"),
         ValidationError::ErrorRate(rate) => format!("error {:.2}%", 100.0 * rate),
         ValidationError::Brier(score) => format!("Brier score {score:.4}"),
     };
@@ -229,8 +250,18 @@ fn as_options(settings: &Settings) -> String {
         }
         Hyperparameters::Svm { c } => format!("--c {c:?}"),
         Hyperparameters::Svr { c, epsilon } => format!("--c {c:?} --epsilon {epsilon:?}"),
+        Hyperparameters::Quantile { c, quantile } => format!("--c {c:?} --quantile {quantile:?}"),
         Hyperparameters::Knn { neighbors } => format!("--neighbors {neighbors}"),
         Hyperparameters::Perceptron { epochs } => format!("--epochs {epochs}"),
     };
     of_kernel + &of_estimator
+}
+
+fn describe_sparse(kernel: SparseKernel) -> String {
+    match kernel {
+        SparseKernel::Rbf { sigma: Some(sigma) } => format!("--kernel rbf --sigma {sigma:?}"),
+        SparseKernel::Polynomial { degree } => format!("--kernel polynomial --degree {degree}"),
+        SparseKernel::Cosine => "--kernel cosine".into(),
+        _ => "--kernel linear".into(),
+    }
 }

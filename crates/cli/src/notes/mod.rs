@@ -33,8 +33,13 @@ impl Notes {
 
     /// Prints a line. The bar goes until there is more progress, so that no result is drawn over.
     pub fn print(&self, note: impl Display) {
-        self.bar.finish_and_clear();
+        self.end_progress();
         print_line(note);
+    }
+
+    /// Takes the bar away, as it must be before a result is printed.
+    pub fn end_progress(&self) {
+        self.bar.finish_and_clear();
     }
 
     /// An observer that prints events and shows progress.
@@ -84,7 +89,11 @@ impl Notes {
 /// Prints an error. The library names an option in backticks, which here becomes `--option`.
 pub fn print_error(error: &impl Display) {
     let mut message = error.to_string();
-    for command in Cli::command().get_subcommands() {
+    let cli = Cli::command();
+    for command in cli
+        .get_subcommands()
+        .flat_map(|command| command.get_subcommands().chain([command]))
+    {
         for option in command
             .get_arguments()
             .filter_map(|argument| argument.get_long())

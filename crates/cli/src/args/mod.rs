@@ -1,10 +1,16 @@
 //! The command line, as clap parses it. The doc comments are the text of `--help`.
 
+mod judge;
+mod test;
+
+pub use judge::{ExplainArgs, ResamplingArgs, RowArgs, ScoreArgs, ValidateArgs};
 use std::path::PathBuf;
+pub use test::{TestArgs, TestCommand};
 
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use mercer::auto::{BasisChoice, ColumnStatistic, KernelChoice};
+use mercer::compose::ThresholdRule;
 use mercer::core::ClassWeights;
 use mercer::table::DecimalMark;
 
@@ -18,12 +24,21 @@ Examples:
   mercer fit train.csv --target species --model svm --out species.mercer
   mercer fit train.csv --target price --learn-metric --out price.mercer
   mercer fit sales.csv --target sales --model gp --kernel 'linear + periodic(12)[month] * rbf' --out sales.mercer
+  mercer fit trips.csv --target minutes --quantile 0.9 --out slow.mercer
+  mercer fit sensors.csv --model one-class --nu 0.01 --out normal.mercer
+  mercer fit reviews.svm --kernel cosine --model logistic --out reviews.mercer
   mercer fit shard1.csv --target price --hosts hosts.txt --process 1 --out price.mercer
   mercer predict price.mercer new.csv --level 0.9 --plot band.svg
   mercer predict price.mercer new.parquet --id order
-  mercer score price.mercer test.csv
+  mercer score price.mercer test.csv --level 0.95 --plot errors.svg
+  mercer score price.mercer test.csv --against linear.mercer
+  mercer validate train.csv --target price --folds 5 --predictions held-out.csv
+  mercer explain price.mercer test.csv --plot importances.svg
+  mercer explain price.mercer test.csv --column area
   mercer interval trial.csv --column dose,response --statistic correlation
   mercer interval trial.csv --column response --arms treatment --statistic difference
+  mercer test same january.csv june.csv --ignore id --plot witness.svg
+  mercer test independent trial.csv --column dose,age --of response
   mercer embed cells.csv --components 3 --ignore id --plot cells.svg
   mercer cluster cells.csv --clusters 4 --ignore id";
 
@@ -79,12 +94,21 @@ pub enum Command {
     /// Print a prediction for each row
     #[command(after_help = examples("predict"))]
     Predict(PredictArgs),
-    /// Print the error on rows whose target is known
+    /// Print the metrics on rows whose target is known
     #[command(after_help = examples("score"))]
     Score(ScoreArgs),
+    /// Print the cross-validated metrics of a fit, with its encoding and tuning
+    #[command(after_help = examples("validate"))]
+    Validate(Box<ValidateArgs>),
+    /// Print the importance of each column to a model, or the effect of one
+    #[command(after_help = examples("explain"))]
+    Explain(ExplainArgs),
     /// Print a bootstrap confidence interval for a statistic of one or two columns
     #[command(after_help = examples("interval"))]
     Interval(IntervalArgs),
+    /// Test whether two tables differ, or whether columns depend on each other
+    #[command(subcommand, after_help = examples("test"))]
+    Test(TestCommand),
     /// Print each row's kernel principal components
     #[command(after_help = examples("embed"))]
     Embed(EmbedArgs),
@@ -96,19 +120,24 @@ pub enum Command {
 #[derive(Debug, Clone, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct FitArgs {
-    #[command(flatten)]
-    pub input: InputArgs,
-    /// The column to predict; ridge regression and gp take several
-    #[arg(
-        long,
-        value_name = "COL[,COL..]",
-        value_delimiter = ',',
-        required = true
-    )]
-    pub target: Vec<String>,
     /// Where to save the model
     #[arg(long, value_name = "MODEL")]
     pub out: PathBuf,
+    #[command(flatten)]
+    pub job: JobArgs,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+    #[command(flatten)]
+    pub hosts: HostArgs,
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct JobArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The column to predict; ridge regression and gp take several, and one-class and a .svm file none
+    #[arg(long, value_name = "COL[,COL..]", value_delimiter = ',')]
+    pub target: Vec<String>,
     /// The estimator [default: auto, or ridge if a kernel, a basis or a setting of ridge is given]
     #[arg(long, value_enum)]
     pub model: Option<ModelName>,
@@ -127,7 +156,16 @@ pub struct FitArgs {
     /// The penalty of ridge or logistic, or the noise of gp as a share of its kernel's variance
     #[arg(long, value_name = "L")]
     pub lambda: Option<f64>,
-    /// The cost of errors for svm or svr
+    /// Tune a penalty for each of ridge's targets
+    #[arg(long)]
+    pub lambda_per_target: bool,
+    /// The quantile of the target that quantile fits [default: 0.5]
+    #[arg(long, value_name = "P")]
+    pub quantile: Option<f64>,
+    /// The most share of the training rows that one-class calls outliers [default: 0.05]
+    #[arg(long, value_name = "SHARE")]
+    pub nu: Option<f64>,
+    /// The cost of errors for svm, svr or quantile
     #[arg(long, value_name = "C")]
     pub c: Option<f64>,
     /// The error that is free for svr [default: a tenth of the target's standard deviation]
@@ -160,12 +198,17 @@ pub struct FitArgs {
     /// Learn which columns and directions matter, and choose between rbf and matern12
     #[arg(long)]
     pub learn_metric: bool,
+    /// Turn a classifier's scores into probabilities, on held-out rows
+    #[arg(long)]
+    pub calibrate: bool,
+    /// Predict the positive one of two classes from this probability on, or from the best for error, balanced or f1
+    #[arg(long, value_name = "P|RULE")]
+    pub threshold: Option<ThresholdRule>,
+    /// The class that --threshold is for [default: the later in sorted order]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
     #[command(flatten)]
     pub kernel: KernelArgs,
-    #[command(flatten)]
-    pub reading: ReadingArgs,
-    #[command(flatten)]
-    pub hosts: HostArgs,
 }
 
 #[derive(Debug, Clone, Args)]
@@ -319,6 +362,10 @@ pub enum ModelName {
     Knn,
     /// Gaussian process regression, with a length scale for each column and intervals of its own
     Gp,
+    /// Quantile regression, for --quantile
+    Quantile,
+    /// A one-class SVM, which has no target and predicts inlier or outlier
+    OneClass,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -357,19 +404,12 @@ pub struct PredictArgs {
     /// Copy these columns to the front of the output
     #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
     pub id: Vec<String>,
-    /// Draw a regression to an .svg or .png file
+    /// Draw a regression, or the regions of a classifier of two columns, to an .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
-    #[command(flatten)]
-    pub reading: ReadingArgs,
-}
-
-#[derive(Debug, Args)]
-pub struct ScoreArgs {
-    /// A model from mercer fit
-    pub model: PathBuf,
-    /// A CSV, .csv.gz or Parquet file with the model's feature and target columns, or - for standard input
-    pub data: PathBuf,
+    /// Draw the fit against this column [default: that of fit --time]
+    #[arg(long, value_name = "COL", requires = "plot")]
+    pub time: Option<String>,
     #[command(flatten)]
     pub reading: ReadingArgs,
 }
