@@ -36,6 +36,13 @@ ERROR = Measure(
 RAND = Measure(
     "ARI", adjusted_rand_score, "{:.3f}".format, lambda ours, theirs: ours >= theirs - 0.01
 )
+# Two estimates from 1,000 permutations differ with a deviation of up to 0.022.
+P_VALUE = Measure(
+    "p",
+    lambda answer, _: float(answer[0]),
+    "{:.3f}".format,
+    lambda ours, theirs: abs(ours - theirs) <= 0.07,
+)
 GRAM_ERROR = Measure(
     "Gram error", lambda answer, _: float(answer[0]), "{:.3f}".format, float.__le__
 )

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from case import Settings
-from measures import ERROR, GRAM_ERROR, LIKELIHOOD, RAND, RMSE, Measure
+from measures import ERROR, GRAM_ERROR, LIKELIHOOD, P_VALUE, RAND, RMSE, Measure
 from tables import (
     Source,
     adult,
     blobs,
+    documents,
     first_column,
     generated,
     mapped,
@@ -232,6 +233,59 @@ RACES = [
             check=RMSE,
         )
         for name in ("Fourier", "Nystroem")
+    ),
+    *(
+        Race(
+            "AUC interval, 25,000 rows, 2,000 replicates",
+            "judging.auc",
+            generated(25_000, 1, 3),
+            Settings(repeats=repeats, replicates=2000),
+            speedup=speedup,
+            peer=peer,
+            peer_job=peer_job,
+            check=0.15,
+        )
+        for peer, peer_job, repeats, speedup in [
+            ("rapidstats", "judging.rapid_auc", 3, 3),
+            ("scikit-learn and SciPy", None, 1, 20),
+        ]
+    ),
+    Race(
+        "permutation importance, 10,000 × 20, 5 shuffles, ridge of 2,000 rows",
+        "judging.importance",
+        generated(10_000, 1, 20),
+        Settings(repeats=2),
+        speedup=5,
+        check=0.03,
+    ),
+    Race(
+        "one-class SVM fit and scores, 30,000 × 8 (ν 0.1)",
+        "toolkit.one_class",
+        generated(30_000, 3000, 8),
+        Settings(repeats=2, gamma=1 / 8),
+        speedup=5,
+        check=1e-3,
+    ),
+    *(
+        Race(
+            f"{name} test, 2,000 × 4, 1,000 permutations",
+            f"toolkit.{name.lower()}",
+            generated(2000, 1, 4),
+            Settings(repeats=1, replicates=1000),
+            speedup=20,
+            peer="hyppo",
+            check=P_VALUE,
+        )
+        for name in ("MMD", "HSIC")
+    ),
+    Race(
+        "sparse rows, 100,000 × 1,000,000, ridge on 1,000 landmarks",
+        "toolkit.sparse",
+        documents(100_000, 10_000),
+        Settings(repeats=2, gamma=1 / 400, features=1000, lambdas=(0.01,)),
+        speedup=2,
+        megabytes=2000,
+        check=RMSE,
     ),
     *(
         Race(

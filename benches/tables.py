@@ -41,6 +41,25 @@ def rugged(rows: int, test_rows: int) -> Source:
     return make
 
 
+def documents(rows: int, test_rows: int) -> Source:
+    """Each row lists 100 of 1,000,000 columns, one from each hundredth, and mostly common ones.
+
+    A hidden topic decides half of them, and is what the target depends on.
+    """
+
+    def make(_: Path | None) -> Data:
+        random = np.random.default_rng(0)
+        shape = (rows + test_rows, 100)
+        topics = random.integers(0, 20, rows + test_rows)
+        common = (10_000 ** random.random(shape)).astype(int) - 1
+        of_topic = (common + 500 * topics[:, None]) % 10_000
+        x = np.where(random.random(shape) < 0.5, common, of_topic) + 10_000.0 * np.arange(100)
+        y = np.sin(topics) + 0.3 * random.standard_normal(len(x))
+        return x[:rows], y[:rows], x[rows:], y[rows:]
+
+    return make
+
+
 def tangled(rows: int, columns: int, noise: float) -> Data:
     """Standardised columns that are skewed and correlated, as those of a real table are.
 

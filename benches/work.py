@@ -42,6 +42,12 @@ def cells(size: Size) -> float:
 # A resample has 63.2% of the rows, and a tridiagonal eigensolver takes about 10n³/3.
 OPERATIONS: dict[str, Callable[[Size], float]] = {
     "kernels.graph": gram,
+    "judging.auc": lambda size: 6 * size.rows * size.settings.replicates,
+    "judging.importance": lambda size: 2 * 5 * 2000 * size.rows * size.columns**2,
+    "toolkit.one_class": gram,
+    "toolkit.mmd": lambda size: size.rows**2 * size.settings.replicates,
+    "toolkit.hsic": lambda size: size.rows**2 * size.settings.replicates,
+    "toolkit.sparse": lambda size: 2 * size.rows * size.settings.features**2,
     "ridge.predict": predict,
     "ridge.predict_singly": predict,
     "ridge.choose_lambda": lambda size: 10 * size.rows**3 / 3,

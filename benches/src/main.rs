@@ -6,11 +6,13 @@ mod classifiers;
 mod default_fit;
 mod distributed;
 mod files;
+mod judging;
 mod kernels;
 mod limits;
 mod process;
 mod ridge;
 mod sweep;
+mod toolkit;
 mod unsupervised;
 
 use anyhow::{Context, Result, bail};
@@ -35,6 +37,8 @@ fn main() -> Result<()> {
         Some(("distributed", job)) => distributed::run(job, &case)?,
         Some(("default", job)) => default_fit::run(job, &case)?,
         Some(("files", job)) => files::run(job, &case)?,
+        Some(("judging", job)) => judging::run(job, &case)?,
+        Some(("toolkit", job)) => toolkit::run(job, &case)?,
         Some(("sweep", job)) => sweep::run(job, &case)?,
         Some(("limits", _)) => limits::run()?,
         _ => bail!("there is no job {job:?}"),
