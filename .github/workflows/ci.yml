@@ -15,7 +15,7 @@ jobs:
       matrix:
         script: [run, packaging, processors]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
