@@ -86,7 +86,7 @@ where
     ) -> Result<Self::Object, EstimatorError> {
         let rows = TrainingRows::unlabelled(dataset, check_for_kernel(self.kernel()))?;
         let weights = rows.site_weights();
-        let mean_weight = weights.sum() / rows.rows.len() as f64;
+        let mean_weight = weights.sum() / weights.len() as f64;
         // The rows are parted from the origin, so the kernel may not be centred.
         let training = Training::new(
             self.kernel(),
