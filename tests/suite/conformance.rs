@@ -245,6 +245,25 @@ conforms_unlabelled!(
     KernelKMeans::params(Rbf::with_sigma(2.0), 2),
     try_predict
 );
+conforms_unlabelled!(
+    one_class,
+    OneClassSvm::params(Rbf::with_sigma(2.0)).nu(0.3),
+    decision_scores
+);
+conforms_unlabelled!(
+    fourier_one_class,
+    OneClassSvm::params(Rbf::with_sigma(2.0))
+        .nu(0.3)
+        .basis(Fourier::new(40)),
+    decision_scores
+);
+conforms!(
+    quantile,
+    KernelQuantile::params(Rbf::default())
+        .quantile(0.73)
+        .c(10.0)
+        .tolerance(1e-6)
+);
 conforms_unlabelled!(spectral, SpectralClustering::params(2), try_predict);
 conforms!(ridge, KernelRidge::params(Rbf::default()).lambda(0.1));
 conforms!(

@@ -114,3 +114,24 @@ pub fn assert_refused<T>(result: Result<T, impl std::error::Error>, words: &str)
         "{error:?} does not say {words:?}: {error}"
     );
 }
+
+/// A matrix of standard normal entries.
+pub fn normal(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+    let mut generator = ChaCha8Rng::seed_from_u64(seed);
+    Array2::from_shape_simple_fn((rows, columns), || {
+        generator.sample(rand_distr::StandardNormal)
+    })
+}
+
+/// What `oracles/judging.py` wrote at this JSON pointer.
+pub fn oracle<T: serde::de::DeserializeOwned>(pointer: &str) -> T {
+    let all: serde_json::Value =
+        serde_json::from_str(include_str!("../oracles/judging.json")).unwrap();
+    serde_json::from_value(all.pointer(pointer).unwrap().clone()).unwrap()
+}
+
+/// The matrix that `oracles/judging.py` wrote at this JSON pointer.
+pub fn oracle_matrix(pointer: &str) -> Array2<f64> {
+    let rows: Vec<Vec<f64>> = oracle(pointer);
+    Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap()
+}

@@ -379,3 +379,53 @@ fn more_features_than_rows_do_not_make_rounding_pass_for_a_fit() {
         );
     }
 }
+
+#[test]
+fn each_target_can_have_its_own_lambda() {
+    use mercer::ndarray::{Axis, stack};
+
+    let table = wave(120, 1, 0.0, 0);
+    let noise = uniform(120, 2, 1);
+    let targets = stack![
+        Axis(1),
+        &table.targets + &noise.column(0) * 0.01,
+        (&table.targets + &noise.column(1) * 2.0) * 1e6
+    ];
+    let both = Dataset::new(table.records.clone(), targets);
+    let ridge = KernelRidge::params(Rbf::with_sigma(0.3));
+    let tuned = ridge
+        .clone()
+        .tuned()
+        .keep_sigma()
+        .lambda_per_target()
+        .fit(&both)
+        .unwrap();
+    let lambdas = tuned.lambdas();
+    assert!(lambdas[1] > 100.0 * lambdas[0], "{lambdas:?}");
+
+    let at = uniform(9, 1, 2);
+    for (target, &lambda) in lambdas.iter().enumerate() {
+        let alone = Dataset::new(
+            table.records.clone(),
+            both.targets.column(target).to_owned(),
+        );
+        let errors = ridge
+            .leave_one_out(
+                &alone,
+                &[lambda / 10_f64.sqrt(), lambda, lambda * 10_f64.sqrt()],
+            )
+            .unwrap();
+        assert!(errors[1] <= errors[0].min(errors[2]));
+        let expected = ridge
+            .clone()
+            .lambda(lambda)
+            .fit(&alone)
+            .unwrap()
+            .predict(&at);
+        assert_close(
+            &(&tuned.predict(&at).column(target) / &expected),
+            &Array1::ones(9),
+            1e-6,
+        );
+    }
+}

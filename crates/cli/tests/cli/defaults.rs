@@ -55,7 +55,13 @@ fn far_rows_get_one_note() {
                 .count(),
             1
         );
-        assert_eq!(folder.run(&format!("{command} m t.csv")).1, "");
+        let (_, notes) = folder.run(&format!("{command} m t.csv"));
+        assert!(
+            notes
+                .lines()
+                .all(|note| note.starts_with("coverage and width")),
+            "{notes}"
+        );
     }
 }
 

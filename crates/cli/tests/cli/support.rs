@@ -119,3 +119,27 @@ pub fn assert_close(actual: &[Vec<f64>], expected: &[Vec<f64>], tolerance: f64) 
         );
     }
 }
+
+impl Folder {
+    /// The numbers in each row of a command's output, by the text in the row's first cell.
+    pub fn named(&self, line: &str) -> std::collections::BTreeMap<String, Vec<f64>> {
+        let (output, _) = self.run(line);
+        let row_of = |line: &str| {
+            let mut cells = line.split(',');
+            let name = cells.next().unwrap().to_owned();
+            (name, cells.map(|cell| cell.parse().unwrap()).collect())
+        };
+        output.lines().skip(1).map(row_of).collect()
+    }
+}
+
+/// Numbers from -1 to 1 that look random.
+pub fn scattered(seed: u64) -> impl FnMut() -> f64 {
+    let mut state = seed;
+    move || {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
+        (state >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
+    }
+}
