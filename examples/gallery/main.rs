@@ -6,6 +6,7 @@ mod learning;
 #[path = "../shapes/mod.rs"]
 #[expect(dead_code, reason = "the moons are for other examples")]
 mod shapes;
+mod toolkit;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -19,6 +20,11 @@ fn main() -> Result<()> {
         ("growth.svg", features::growth()?),
         ("forecast.svg", learning::forecast()?),
         ("warps.svg", learning::warps()?),
+        ("outliers.svg", toolkit::outliers()?),
+        ("quantiles.svg", toolkit::quantiles()?),
+        ("witness.svg", toolkit::witness()?),
+        ("documents.svg", toolkit::documents()?),
+        ("penalties.svg", toolkit::penalties()?),
     ] {
         picture.save(name)?;
         println!("drew {name}");
