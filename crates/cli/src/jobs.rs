@@ -9,6 +9,7 @@ use mercer::auto::{
 };
 use mercer::auto::{AutoError, Scoring};
 use mercer::bootstrap::Method;
+use mercer::core::CoreError;
 use mercer::kernels::Budget;
 use mercer::table::{ReadOptions, Scale, Selection, Source, TableError};
 use mercer::table::{SparseTable, Table};
@@ -20,6 +21,9 @@ use crate::args::{
 
 impl ReadingArgs {
     pub fn open(&self, path: &Path) -> Result<Source, TableError> {
+        if SparseTable::is_named_as_one(path) {
+            return Err(CoreError::Unsuited("a file of sparse rows is only for fit, and for predict and score with the model that gives").into());
+        }
         let mut options = ReadOptions::default().na(&self.na);
         if let Some(delimiter) = self.delimiter {
             options = options.delimiter(delimiter);

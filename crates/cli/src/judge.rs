@@ -1,12 +1,13 @@
 //! `mercer score`, `mercer validate` and `mercer explain`.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use mercer::auto::{Auto, BandKind, Model, Report, Scoring};
 use mercer::pictures;
+use mercer::table::quoted;
 
 use crate::args::{ExplainArgs, ResamplingArgs, ScoreArgs, ValidateArgs};
 use crate::notes::Notes;
@@ -45,8 +46,13 @@ pub fn score(args: &ScoreArgs, notes: &Notes) -> Result<()> {
 }
 
 pub fn validate(args: &ValidateArgs, notes: &Notes) -> Result<()> {
-    let job = args.job.job();
+    let mut job = args.job.job();
+    // Without a threshold, the positive class bears only on the metrics.
+    let positive = job.positive.take_if(|_| job.threshold.is_none());
     job.check()?;
+    if let Some(path) = &args.predictions {
+        check_replaceable(path, &args.job.input.data)?;
+    }
     let table = args
         .reading
         .open(&args.job.input.data)?
@@ -54,6 +60,7 @@ pub fn validate(args: &ValidateArgs, notes: &Notes) -> Result<()> {
         .read()?;
     let scoring = Scoring {
         seed: job.seed,
+        positive,
         ..args.resampling.scoring(notes)
     };
     let validation = scoring.validate(
@@ -66,6 +73,25 @@ pub fn validate(args: &ValidateArgs, notes: &Notes) -> Result<()> {
         let written = File::create(path).and_then(|file| validation.predictions.write_csv(file));
         written.map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))?;
     }
+    Ok(())
+}
+
+/// Refuses to write predictions over the `data`, or over any file but earlier predictions.
+fn check_replaceable(path: &Path, data: &Path) -> Result<()> {
+    const HEADER: &str = "row,fold,";
+    if !path.is_file() {
+        return Ok(());
+    }
+    let mut start = Vec::new();
+    File::open(path)?
+        .take(HEADER.len() as u64)
+        .read_to_end(&mut start)?;
+    let is_data = path.canonicalize().ok() == data.canonicalize().ok();
+    ensure!(
+        !is_data && (start.is_empty() || start == HEADER.as_bytes()),
+        "--predictions would replace {}, which is not a file of earlier predictions",
+        path.display()
+    );
     Ok(())
 }
 
@@ -91,6 +117,10 @@ fn finish(
             "coverage and width are those of the {level} {bars}"
         ));
     }
+    if let ([_, _], Ok(curves)) = (&report.classes[..], report.evaluations[0].roc_curves()) {
+        let label = quoted(&report.classes[curves[0].class]);
+        notes.print(format!("the positive class is {label} (see --positive)"));
+    }
     notes.end_progress();
     report.write_csv(io::stdout())?;
     if let Some(path) = plot {
@@ -101,6 +131,10 @@ fn finish(
 
 pub fn explain(args: &ExplainArgs, notes: &Notes) -> Result<()> {
     let model = Model::load(&args.model)?;
+    ensure!(
+        !model.takes_sparse_rows(),
+        "explain needs a model of a table, and this one is of sparse rows"
+    );
     let table = args.reading.read_for(&model, &args.data)?;
     let picture = if let Some(column) = &args.column {
         table.report(&notes.observer());

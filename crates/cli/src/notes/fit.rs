@@ -99,7 +99,7 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::ReusedSettings => "took the settings from an earlier run".into(),
         AutoEvent::ReusedSums(table) => format!("took the sums of {table} from an earlier run"),
         AutoEvent::UnseenLabels(labels) => format!(
-            "labels not seen in training count as errors: {}",
+            "labels not seen in training count as errors: {}; with them there is no log_loss or brier",
             listed(labels)
         ),
         AutoEvent::ConstantTarget(target) => format!(

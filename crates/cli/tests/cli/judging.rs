@@ -97,6 +97,22 @@ fn validation_predicts_each_row_from_the_others() {
     let auc = &folder.named(&format!("validate {SOLD} --calibrate --plot p.svg"))["auc"];
     assert!(0.95 < auc[0] && auc[1] < 0.971 && 0.971 < auc[2], "{auc:?}");
     folder.refuses(&format!("validate {PRICE} --folds 1"), "folds");
+    assert!(
+        folder
+            .run(&format!(
+                "validate {SOLD} --positive no --predictions out.csv"
+            ))
+            .1
+            .contains("positive class is \"no\"")
+    );
+    folder.refuses(
+        &format!("validate {PRICE} --predictions t.csv"),
+        "would replace t.csv",
+    );
+    folder.refuses(
+        &format!("validate {PRICE} --predictions new.csv"),
+        "would replace new.csv",
+    );
 }
 
 #[test]
