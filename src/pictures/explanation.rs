@@ -38,20 +38,22 @@ pub fn table_importances(importances: &Importances) -> Plot {
 
 /// The effect of a column: a curve along it, or a dot for each of its categories.
 pub fn effect(effect: &Effect) -> Plot {
-    // The first of two classes only mirrors the second.
-    let first = usize::from(effect.measure != "prediction" && effect.outputs.len() == 2);
-    let measure = match &effect.outputs[first..] {
+    // Of two classes, the other only mirrors the positive one.
+    let shown = effect
+        .positive
+        .map_or(0..effect.outputs.len(), |class| class..class + 1);
+    let measure = match &effect.outputs[shown.clone()] {
         [only] => format!("mean {} of {only}", effect.measure),
         _ => format!("mean {}", effect.measure),
     };
-    let is_alone = effect.outputs.len() - first == 1;
+    let is_alone = shown.len() == 1;
     let label_of_band = effect
         .band
         .as_ref()
         .map_or(String::new(), |(kind, level, _)| band_label(*kind, *level));
 
     let mut plot = Plot::new().title(&format!("Effect of {}", effect.column));
-    for (colour, output) in (first..effect.outputs.len()).enumerate() {
+    for (colour, output) in shown.enumerate() {
         let means = effect.means.column(output);
         let (lower, upper) = effect.band.as_ref().map_or((means, means), |(_, _, band)| {
             (band.lower.column(output), band.upper.column(output))
@@ -105,7 +107,10 @@ pub fn effect(effect: &Effect) -> Plot {
 /// The witness function of two tables with these names, along the column where it varies most.
 pub fn witness(difference: &Difference, first: &str, second: &str) -> Plot {
     let mut plot = Plot::new()
-        .title("Where the samples differ")
+        .title(&format!(
+            "Where the samples differ, at p = {}",
+            difference.p_value
+        ))
         .axes(&difference.column, "witness function");
     for (colour, (name, sign)) in [(first, 1.0), (second, -1.0)].into_iter().enumerate() {
         let points = difference

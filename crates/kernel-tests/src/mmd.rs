@@ -197,6 +197,20 @@ impl<'a> CentredGram<'a> {
 }
 
 impl MmdOutcome {
+    /// What one of the tested rows adds to the [witness](Self::witness) at itself. Rows are numbered through the first
+    /// sample and then the second. Subtract it to compare rows, or each will seem to favour its own sample.
+    pub fn own_share(&self, row: usize) -> f64 {
+        let Sample {
+            points, kernels, ..
+        } = &self.pooled;
+        let own = kernels[self.kernel].eval(points.row(row), points.row(row));
+        if row < self.first_rows {
+            own / self.first_rows as f64
+        } else {
+            -own / (points.nrows() - self.first_rows) as f64
+        }
+    }
+
     /// The witness function at each row of `at`: the mean kernel to the first sample less that to the second.
     ///
     /// It is positive where the first sample is the denser, and negative where the second is.

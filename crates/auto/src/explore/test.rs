@@ -70,7 +70,8 @@ impl TestJob {
 
         let rows = points::sample(pooled.len(), MOST_WITNESS_ROWS, 0);
         let records = points::select(encoded.records.view(), &rows);
-        let witness = outcome.witness(&records)?;
+        let own_shares: Array1<f64> = rows.iter().map(|&row| outcome.own_share(row)).collect();
+        let witness = outcome.witness(&records)? - own_shares;
         let place = most_telling_column(&records, &witness);
         let column = encoded.encoding.column_names().swap_remove(place);
         let numbers = pooled

@@ -31,6 +31,8 @@ pub struct Effect {
     pub is_numeric: bool,
     /// The name of each target, or the label of each class.
     pub outputs: Vec<String>,
+    /// The number of the class that is to be found, if there are two.
+    pub positive: Option<usize>,
     /// What is averaged: `prediction`, `probability` or `score`.
     pub measure: &'static str,
     /// A row for each value, and a column for each output.
@@ -152,6 +154,12 @@ impl Model {
             values: rows.iter().map(|&row| cells[row].clone()).collect(),
             positions: axis.map(|axis| rows.iter().filter_map(|&row| axis[row]).collect()),
             is_numeric: numbers.is_some(),
+            positive: self.classes().filter(|labels| labels.len() == 2).map(|_| {
+                self.error_bars
+                    .decision
+                    .threshold
+                    .map_or(1, |threshold| threshold.class)
+            }),
             measure: self.measure(),
             means: part(0),
             band: kind.map(|kind| {
