@@ -114,6 +114,7 @@ struct Side {
 }
 
 impl Side {
+    #[inline]
     fn new(sample: &Sample, count: usize) -> Result<Self, EstimatorError> {
         let mut features = Array2::zeros((sample.points.nrows(), 0));
         let mut columns = Vec::new();
@@ -134,6 +135,7 @@ impl Side {
 }
 
 /// The criterion of each pair of kernels, with the rows of y in this `order`.
+#[inline]
 fn criteria(x: &Side, y: &Side, order: &[usize]) -> Vec<f64> {
     let mut covariance = Array2::zeros((x.features.ncols(), y.features.ncols()));
     let share = (order.len() as f64).recip();

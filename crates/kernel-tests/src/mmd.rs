@@ -122,6 +122,7 @@ impl Mmd {
     }
 
     /// A column for each of these permutations, which is 1 at the rows that it deals to the first sample.
+    #[inline]
     fn members(&self, rows: usize, first_rows: usize, numbers: Range<usize>) -> Array2<f64> {
         let mut members = Array2::zeros((numbers.len(), rows));
         members
@@ -150,6 +151,7 @@ enum Form<'a> {
 }
 
 impl<'a> CentredGram<'a> {
+    #[inline]
     fn new(
         pooled: &'a Sample,
         kernel: usize,
@@ -175,6 +177,7 @@ impl<'a> CentredGram<'a> {
     }
 
     /// The unbiased squared discrepancy for each column a of `members`, all from one matrix product.
+    #[inline]
     fn discrepancies(&self, members: &Array2<f64>, first_rows: usize) -> Array1<f64> {
         let m = first_rows as f64;
         let n = self.diagonal.len() as f64 - m;

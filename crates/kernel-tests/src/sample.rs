@@ -29,6 +29,7 @@ pub(crate) struct Sample {
 impl Sample {
     /// The rows as they are under a `given` kernel. Otherwise each column is put in its standard deviations, under RBF
     /// kernels whose bandwidths are these `shares` of the median distance.
+    #[inline]
     pub(crate) fn new(
         points: Array2<f64>,
         given: Option<&SharedKernel>,
@@ -68,16 +69,19 @@ impl Sample {
         })
     }
 
+    #[inline]
     pub(crate) fn gram(&self, kernel: usize) -> RecomputedGram<'_, f64> {
         RecomputedGram::new(&*self.kernels[kernel], self.points.view())
     }
 
     /// The mean size of k(x, x).
+    #[inline]
     pub(crate) fn size(&self, kernel: usize) -> f64 {
         self.gram(kernel).diagonal().abs().mean().unwrap_or(0.0)
     }
 
     /// Up to `count` Nyström features of each row, less their means. There are fewer if those make up the whole kernel.
+    #[inline]
     pub(crate) fn centred_features(
         &self,
         kernel: usize,

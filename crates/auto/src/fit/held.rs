@@ -108,9 +108,8 @@ pub(super) fn fit(
             job,
             common: &common,
             tuned: &tuned,
-            team,
         };
-        let fitted = fitting.fit(&training, holdout.as_ref())?;
+        let fitted = fitting.fit(team, &training, holdout.as_ref())?;
         Ok::<_, AutoError>((tuned.metric, fitted))
     };
     let (metric, fitted) =

@@ -29,11 +29,10 @@ use crate::settings::Hyperparameters;
 use crate::team::Team;
 
 /// The final fit, at the settings that tuning chose.
-pub(super) struct Fitting<'a, T> {
+pub(super) struct Fitting<'a> {
     pub(super) job: &'a Job,
     pub(super) common: &'a Common,
     pub(super) tuned: &'a Tuned,
-    pub(super) team: &'a T,
 }
 
 /// What leaving rows out in closed form gave.
@@ -44,10 +43,11 @@ struct ClosedForm {
     held_out: Option<HeldOutRows>,
 }
 
-impl<T: Team> Fitting<'_, T> {
+impl Fitting<'_> {
     /// The fit on process 0, and `None` on the others. The rows have been through the learned metric.
     pub(super) fn fit(
         &self,
+        team: &impl Team,
         training: &Training,
         holdout: Option<&Holdout>,
     ) -> Result<Option<Fitted>, AutoError> {
@@ -82,7 +82,7 @@ impl<T: Team> Fitting<'_, T> {
 
         if let Some(count) = job.bootstrap {
             let scheme = AnyScheme::new(job, training, calibrating.as_ref(), observer)?;
-            match self.replicates(training, scheme, count)? {
+            match self.replicates(team, training, scheme, count)? {
                 Some(replicates) => estimator = replicates,
                 None => return Ok(None),
             }
@@ -216,6 +216,7 @@ impl<T: Team> Fitting<'_, T> {
 
     fn replicates(
         &self,
+        team: &impl Team,
         training: &Training,
         scheme: AnyScheme,
         count: usize,
@@ -225,7 +226,7 @@ impl<T: Team> Fitting<'_, T> {
             job: self.job,
             common: self.common,
             settings: Some(settings),
-            team: self.team,
+            team,
             scheme,
             count,
         };

@@ -32,7 +32,7 @@ use crate::learner::Common;
 use crate::model::error_bars::ErrorBars;
 use crate::model::estimator::Estimator;
 use crate::model::fitted::{Model, mapped};
-use crate::team::{Alone, Team};
+use crate::team::Team;
 
 /// With more labels than this the target holds no classes, so they are not all counted.
 const MOST_LABELS: usize = 100_000;
@@ -262,7 +262,6 @@ impl Start {
             job,
             common,
             tuned: &self.tuned,
-            team: &Alone,
         };
         let classes = self.classes.labels();
         let held_out = holdout.by_refits(sample, classes, |rows| {

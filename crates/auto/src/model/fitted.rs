@@ -65,7 +65,12 @@ impl Model {
     /// Reads and checks a model that [`save`](Self::save) or `mercer fit` wrote, in this release or
     /// an earlier one.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let contents = Contents::read(path.as_ref())?;
+        Self::read(path.as_ref())
+    }
+
+    /// Not generic, so that the decoder of every kind of model is compiled once, and not by each caller.
+    fn read(path: &Path) -> Result<Self, FileError> {
+        let contents = Contents::read(path)?;
         let model: Self = contents
             .decode()
             .map_err(|damage| match contents.saved_type() {
@@ -79,7 +84,12 @@ impl Model {
     /// Writes the model to a file. It replaces an older model, but no other kind of file, and a
     /// failure leaves the older model whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        Destination::new(path.as_ref())?.save(self)
+        self.write(path.as_ref())
+    }
+
+    /// Not generic, so that the encoder of every kind of model is compiled once, and not by each caller.
+    fn write(&self, path: &Path) -> Result<(), FileError> {
+        Destination::new(path)?.save(self)
     }
 
     /// Refuses a place where [`save`](Self::save) would fail, before the work of a long fit.
