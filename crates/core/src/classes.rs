@@ -143,8 +143,9 @@ impl<L: Label> Classes<L> {
         weights: &ClassWeights<L>,
         coding: Coding,
     ) -> Result<(Self, Labelled), CoreError> {
-        let classes = Self::new(weights.factors(dataset)?.into_keys(), coding)?;
-        let labelled = classes.number(dataset, weights)?;
+        let factors = weights.factors(dataset)?;
+        let classes = Self::new(factors.keys().cloned(), coding)?;
+        let labelled = classes.number_with(dataset, &factors)?;
         Ok((classes, labelled))
     }
 
@@ -154,7 +155,14 @@ impl<L: Label> Classes<L> {
         dataset: &DatasetBase<impl Records, impl AsSingleTargets<Elem = L>>,
         weights: &ClassWeights<L>,
     ) -> Result<Labelled, CoreError> {
-        let factors = weights.factors(dataset)?;
+        self.number_with(dataset, &weights.factors(dataset)?)
+    }
+
+    fn number_with(
+        &self,
+        dataset: &DatasetBase<impl Records, impl AsSingleTargets<Elem = L>>,
+        factors: &BTreeMap<L, f64>,
+    ) -> Result<Labelled, CoreError> {
         let targets = dataset.targets.as_single_targets();
         let mut labelled = Labelled::default();
         for row in weighted_rows(dataset)? {

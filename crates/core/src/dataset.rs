@@ -10,6 +10,7 @@ use std::hash::Hash;
 use linfa::Float;
 use linfa::dataset::{AsTargets, Dataset, DatasetBase, Records};
 use ndarray::{Array, Array1, ArrayBase, ArrayView, ArrayView2, Axis, Data, Ix2, RemoveAxis};
+use rayon::prelude::*;
 
 use crate::error::CoreError;
 
@@ -101,8 +102,19 @@ pub fn check_outputs<F: Float>(outputs: ArrayView2<F>) -> Result<(), CoreError> 
 }
 
 fn first_non_finite<F: Float>(values: ArrayView2<F>) -> Option<(usize, usize)> {
+    const CELLS_PER_TASK: usize = 1 << 17;
+
     // A fold with no early exit vectorises, and the search is then rarely needed.
-    if values.fold(true, |all, value| all & (value.abs() < F::infinity())) {
+    let is_finite =
+        |rows: ArrayView2<F>| rows.fold(true, |all, value| all & (value.abs() < F::infinity()));
+    let rows_per_task = CELLS_PER_TASK.div_ceil(values.ncols().max(1));
+    let are_finite = if values.nrows() <= rows_per_task {
+        is_finite(values)
+    } else {
+        let strips = values.axis_chunks_iter(Axis(0), rows_per_task);
+        strips.into_par_iter().all(is_finite)
+    };
+    if are_finite {
         return None;
     }
     let (place, _) = values

@@ -7,12 +7,16 @@ use mercer_kernels::{
     Basis, Budget, Combination, FeatureUse, FittedBasis, Form, Kernel, LinalgError, Real, points,
 };
 use mercer_kernels::{RecomputedGram, SparseGram};
-use ndarray::{Array1, Array2};
+use ndarray::parallel::prelude::*;
+use ndarray::{Array1, Array2, Axis};
 
 use crate::budget::{matrix_bytes, remaining};
 use crate::error::EstimatorError;
 use crate::rows::TrainingRows;
 use crate::space::FunctionSpace;
+
+/// Fewer sites than this are checked before another thread could start.
+const SITES_PER_TASK: usize = 8192;
 
 /// Whether a model can add any constant to its function at no cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,8 +64,10 @@ impl<'a, F: Real, K: Kernel<F> + Clone, B: Basis<F, K>> Training<'a, F, K, B> {
         budget.allow(rows.points.copied_bytes())?;
         let sites = rows.points.view();
         let overflowing = sites
-            .outer_iter()
-            .position(|point| !kernel.eval(point, point).is_finite());
+            .axis_iter(Axis(0))
+            .into_par_iter()
+            .with_min_len(SITES_PER_TASK)
+            .position_first(|point| !kernel.eval(point, point).is_finite());
         if let Some(site) = overflowing {
             return Err(rows.blame(CoreError::Overflow { row: site }));
         }

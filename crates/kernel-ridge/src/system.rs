@@ -1,12 +1,13 @@
 //! The regression problem as the solvers see it: merged rows, and targets of unit size.
 
 use mercer_core::CoreError;
+use mercer_core::dataset::take;
 use mercer_estimator::{EstimatorError, Points};
 use mercer_kernels::{GramOperator, Kernel, KernelError, Real, RecomputedGram, points};
 use mercer_linalg::{Budget, LinalgError};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::arrays::weighted_mean;
+use crate::arrays::{largest_magnitude, weighted_mean};
 use crate::settings::Settings;
 use crate::solution::Solution;
 use crate::training_set::TrainingSet;
@@ -95,7 +96,7 @@ impl<'a, F: Real> System<'a, F> {
         let sites: Vec<_> = (0..weights.len())
             .filter(|&site| weights[site] > 0.0)
             .collect();
-        let weights = weights.select(Axis(0), &sites);
+        let weights = take(weights.view(), &sites);
         let means = points::select(means.view(), &sites);
 
         let offset = if settings.intercept {
@@ -104,8 +105,8 @@ impl<'a, F: Real> System<'a, F> {
             Array1::zeros(means.ncols())
         };
         let centred = means - &offset;
-        let scale = centred.fold_axis(Axis(0), f64::MIN_POSITIVE, |largest, target| {
-            largest.max(target.abs())
+        let scale = centred.map_axis(Axis(0), |targets| {
+            largest_magnitude(targets).max(f64::MIN_POSITIVE)
         });
 
         Self {

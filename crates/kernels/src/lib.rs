@@ -34,6 +34,7 @@ mod algebra;
 mod bandwidth;
 mod basis;
 pub mod catalogue;
+mod distinct;
 mod error;
 mod example;
 mod feature_count;
