@@ -1,17 +1,20 @@
 //! Computing the features of a basis.
 
 use super::fitted::SparseBasis;
-use mercer_linalg::{Budget, Cholesky, Real, Tiled};
+use mercer_core::CoreError;
+use mercer_linalg::{Budget, Cholesky, Real, Tiled, first_non_finite};
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use crate::basis::fitted::{Features, FittedBasis};
 use crate::basis::whitening::{Selection, Whitening};
 use crate::error::KernelError;
-use crate::gram::matrices::finite;
 
 /// Rows are worked on this many at a time.
 const STRIP: usize = 192;
+
+/// Fewer features than this are computed before another thread could start.
+const CELLS_PER_TASK: usize = 1 << 14;
 
 impl<'a, F: Real> Features<'a, F> {
     /// The features of a basis whose functions need no whitening.
@@ -91,15 +94,21 @@ impl<'a, F: Real> Features<'a, F> {
         let strips = dense
             .axis_chunks_iter_mut(Axis(0), STRIP)
             .into_par_iter()
+            .with_min_len(CELLS_PER_TASK.div_ceil(STRIP * self.size().max(1)))
             .enumerate();
-        strips.for_each(|(strip, mut out)| {
+        let overflows = strips.filter_map(|(strip, mut out)| {
             let mut values = Array2::zeros(out.dim());
             let from_strip_on = x.slice(s![strip * STRIP.., ..]);
             self.functions(from_strip_on)
                 .fill_rows(0, values.view_mut());
             self.whiten(values.view_mut());
             out.zip_mut_with(&values, |out, &value| *out = G::cast(value));
+            let (row, _) = first_non_finite(out.view())?;
+            Some(strip * STRIP + row)
         });
-        finite(dense)
+        match overflows.min() {
+            Some(row) => Err(CoreError::Overflow { row }.into()),
+            None => Ok(dense),
+        }
     }
 }

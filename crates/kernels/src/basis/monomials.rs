@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use mercer_linalg::Real;
-use ndarray::{Array1, ArrayView2, ArrayViewMut2, Axis, Zip, s};
+use mercer_linalg::{Real, simd};
+use ndarray::{Array1, ArrayView2, ArrayViewMut2, Axis, s};
 
 use crate::basis::fitted::{Features, FittedBasis, Form};
 use crate::error::{KernelError, require_sound};
@@ -18,6 +18,26 @@ impl<F: Real> Monomials<F> {
         };
         !self.is_damped && self.scale == F::one() && functions.all(is_column)
     }
+
+    /// Overwrites `out` with some `columns` of `x`, less the origin.
+    fn copy_columns(&self, x: ArrayView2<F>, columns: Range<usize>, mut out: ArrayViewMut2<F>) {
+        let origin = self.origin.slice(s![columns.clone()]).to_vec();
+        let x = x.slice_move(s![.., columns]);
+        simd::widest(
+            #[inline(always)]
+            || {
+                let subtract = |((out, &x), &origin): ((&mut F, &F), &F)| *out = x - origin;
+                for (point, mut out) in x.outer_iter().zip(out.outer_iter_mut()) {
+                    match (point.to_slice(), out.as_slice_mut()) {
+                        (Some(point), Some(out)) => {
+                            out.iter_mut().zip(point).zip(&origin).for_each(subtract)
+                        }
+                        _ => out.iter_mut().zip(point).zip(&origin).for_each(subtract),
+                    }
+                }
+            },
+        );
+    }
 }
 
 impl<F: Real> FittedBasis<F> for Monomials<F> {
@@ -31,12 +51,7 @@ impl<F: Real> FittedBasis<F> for Monomials<F> {
 
     fn block(&self, x: ArrayView2<F>, functions: Range<usize>, mut out: ArrayViewMut2<F>) {
         if self.are_columns(functions.clone()) {
-            let origin = self.origin.slice(s![functions.clone()]);
-            Zip::from(out)
-                .and(x.slice(s![.., functions]))
-                .and_broadcast(origin)
-                .for_each(|out, &x, &origin| *out = x - origin);
-            return;
+            return self.copy_columns(x, functions, out);
         }
 
         // In f64 and a column to a row, so that each factor is one pass over contiguous values.
