@@ -3,7 +3,6 @@
 use mercer_estimator::{EstimatorError, FunctionSpace, Options};
 use mercer_kernels::Real;
 use mercer_linalg::{Davidson, Eigen, bordered_square, product};
-use ndarray::Zip;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 /// The relative residual of the last component. The error of its variance is the square of this.
@@ -54,7 +53,7 @@ impl Components {
         let rank = values.iter().take_while(|&&value| value > noise).count();
         let values = values.slice(s![..rank]);
         let vectors = vectors.slice(s![.., ..rank]).to_owned();
-        let signs = signs_of_extremes(&covariance.scores(&vectors));
+        let signs = covariance.signs(&vectors);
         let functions = covariance.unit_functions(vectors, values) * signs;
 
         let mut coefficients = options.budget.zeros(space.dimension(), count)?;
@@ -134,13 +133,16 @@ impl<'a, 'b, F: Real> Covariance<'a, 'b, F> {
         }
     }
 
-    /// The scores of the sites on these eigenvectors, up to a positive factor for each.
-    fn scores(&self, vectors: &Array2<f64>) -> Array2<f64> {
+    /// For each of these eigenvectors, the sign of its most extreme score.
+    fn signs(&self, vectors: &Array2<f64>) -> Array1<f64> {
         match self.space {
-            FunctionSpace::Dual(_) => vectors / &self.roots,
-            FunctionSpace::Primal(_) => {
-                self.space.values(vectors) - self.mean.column(0).dot(vectors)
+            FunctionSpace::Dual(_) => {
+                signs_of_extremes(&(vectors / &self.roots), &Array1::zeros(vectors.ncols()))
             }
+            FunctionSpace::Primal(_) => signs_of_extremes(
+                &self.space.values(vectors),
+                &self.mean.column(0).dot(vectors),
+            ),
         }
     }
 
@@ -163,17 +165,35 @@ impl<'a, 'b, F: Real> Covariance<'a, 'b, F> {
     }
 }
 
-/// For each column, the sign of the score that is furthest from 0, or of the first of several that nearly tie.
-fn signs_of_extremes(scores: &Array2<f64>) -> Array1<f64> {
-    let furthest = scores.fold_axis(Axis(0), 0.0, |furthest: &f64, score| {
-        furthest.max(score.abs())
-    });
-    Zip::from(scores.columns())
-        .and(&furthest)
-        .map_collect(|scores, furthest| {
-            let extreme = scores
-                .iter()
-                .find(|score| score.abs() >= NEARLY_ALL * furthest);
-            extreme.map_or(1.0, |score| score.signum())
-        })
+/// For each column, the side of its centre that its furthest value is on, or the first of several that nearly tie.
+#[inline]
+fn signs_of_extremes(values: &Array2<f64>, centres: &Array1<f64>) -> Array1<f64> {
+    let values = values.as_standard_layout();
+    let entries = values.as_slice().expect("standard layout");
+    let mut least = centres.to_vec();
+    let mut greatest = centres.to_vec();
+    for row in entries.chunks_exact(centres.len().max(1)) {
+        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(row) {
+            *least = least.min(value);
+            *greatest = greatest.max(value);
+        }
+    }
+
+    let sign_of = |column: usize| {
+        let centre = centres[column];
+        let below = centre - least[column];
+        let above = greatest[column] - centre;
+        let far = NEARLY_ALL * below.max(above);
+        if below.min(above) < far {
+            return (above - below).signum();
+        }
+        let mut scores = values
+            .column(column)
+            .into_iter()
+            .map(|value| value - centre);
+        scores
+            .find(|score| score.abs() >= far)
+            .map_or(1.0, f64::signum)
+    };
+    (0..centres.len()).map(sign_of).collect()
 }
