@@ -3,12 +3,11 @@
 use mercer_estimator::budget::matrix_bytes;
 use mercer_estimator::{FunctionSpace, GramSubset};
 use mercer_kernels::{
-    Budget, FeatureRows, GramOperator, KernelError, Linear, PivotFeatures, Real, RecomputedGram,
-    points,
+    Budget, FeatureRows, FeatureUse, GramOperator, KernelError, Linear, PivotFeatures, Real,
+    RecomputedGram, points,
 };
 use mercer_linalg::orthonormalise_rows;
-use ndarray::Array2;
-use ndarray::Axis;
+use ndarray::{Array2, Axis, CowArray, Ix2};
 
 /// The dimension of the subspace, if the budget allows it.
 const MOST_RANK: usize = 320;
@@ -18,21 +17,30 @@ const POOL_PER_PIVOT: usize = 4;
 const GRADED_RATIO: f64 = 1e5;
 
 /// Orthonormal functions that span the directions of most curvature, with a column for each.
-pub(crate) struct Coarse {
+pub(crate) struct Coarse<'a> {
     pub(crate) coefficients: Array2<f64>,
     /// The [images](FunctionSpace::image) of the coefficients.
     pub(crate) images: Array2<f64>,
     /// The values of the functions at the sites.
-    pub(crate) values: Array2<f64>,
+    pub(crate) values: CowArray<'a, f64, Ix2>,
     /// Whether the subspace is empty because the features are better scaled one by one.
     pub(crate) is_diagonal: bool,
 }
 
-impl Coarse {
+impl<'a> Coarse<'a> {
+    /// How to store so many features. If they are few, they are the subspace's own values.
+    pub(crate) fn use_of_features(count: usize) -> FeatureUse {
+        if count <= MOST_RANK {
+            FeatureUse::Rows
+        } else {
+            FeatureUse::Products
+        }
+    }
+
     /// The span of the kernel at some pivots or, with few features, of all the features. It leaves
     /// room in the budget to factorise a Hessian for each of so many `margins`.
     pub(crate) fn new<F: Real>(
-        space: &FunctionSpace<F>,
+        space: &'a FunctionSpace<F>,
         margins: usize,
         budget: Budget,
     ) -> Result<Self, KernelError> {
@@ -64,13 +72,13 @@ impl Coarse {
         Ok(Self {
             coefficients,
             images: features.values.clone(),
-            values: features.values,
+            values: features.values.into(),
             is_diagonal: false,
         })
     }
 
     fn of_features<F: Real>(
-        rows: &FeatureRows<F>,
+        rows: &'a FeatureRows<F>,
         pool: &[usize],
         rank: usize,
         budget: Budget,
@@ -83,7 +91,7 @@ impl Coarse {
             return Ok(Self {
                 coefficients: Array2::zeros((features, 0)),
                 images: Array2::zeros((features, 0)),
-                values: Array2::zeros((sites, 0)),
+                values: Array2::zeros((sites, 0)).into(),
                 is_diagonal: true,
             });
         }
@@ -101,7 +109,10 @@ impl Coarse {
             chosen.t().as_standard_layout().into_owned()
         };
         Ok(Self {
-            values: rows.times(&coefficients),
+            values: match rows.whole() {
+                Some(whole) if features <= rank => whole.into(),
+                _ => rows.times(&coefficients).into(),
+            },
             images: coefficients.clone(),
             coefficients,
             is_diagonal: false,

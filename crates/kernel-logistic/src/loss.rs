@@ -8,7 +8,11 @@ use std::ops::Range;
 
 use mercer_estimator::LossTerms;
 use mercer_linalg::simd;
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::parallel::prelude::*;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+/// The work on so many pairs of a site and a class stays in cache.
+const CELLS_PER_TASK: usize = 4096;
 
 /// The probability of each class at some sites. Each vector has the classes of one site after another's.
 ///
@@ -69,7 +73,7 @@ impl Softmax {
     }
 
     /// The weighted negative log likelihood.
-    pub(crate) fn loss(&self, counts: &Array2<f64>) -> f64 {
+    fn loss(&self, counts: ArrayView2<f64>) -> f64 {
         let mut log_totals = self.others.clone();
         simd::ln_1p(&mut log_totals, 1.0);
         let at_site = |((counts, gaps), log_total): ((&[f64], &[f64]), f64)| -> f64 {
@@ -81,6 +85,30 @@ impl Softmax {
         };
         let sites = by_site(counts).zip(self.gaps.chunks_exact(self.classes));
         sites.zip(log_totals).map(at_site).sum()
+    }
+
+    /// Writes the loss's gradient, the diagonal of its Hessian, and the probabilities, for each site and margin.
+    fn differentiate(&self, counts: ArrayView2<f64>, outputs: [ArrayViewMut2<f64>; 3]) {
+        let [gradient, curvature, probabilities] =
+            outputs.map(|output| output.into_slice().expect("standard layout"));
+        let mut place = 0;
+        for (site, counts) in by_site(counts).enumerate() {
+            let total: f64 = counts.iter().sum();
+            let others = self.others[site];
+            let share = (1.0 + others).recip();
+            for (class, &count) in counts.iter().enumerate().skip(self.first_margin) {
+                let odds = self.odds[site * self.classes + class];
+                let is_likeliest = class == self.likeliest[site];
+                let probability = share * odds;
+                let complement =
+                    share * select_unpredictable(is_likeliest, others, 1.0 + others - odds);
+                // This is total × p - count, in a form that does not cancel where p is near 1.
+                gradient[place] = (total - count) * probability - count * complement;
+                curvature[place] = total * probability * complement;
+                probabilities[place] = probability;
+                place += 1;
+            }
+        }
     }
 }
 
@@ -98,83 +126,76 @@ fn subtract_greatest(values: &mut [f64]) -> usize {
     place
 }
 
-fn by_site(counts: &Array2<f64>) -> impl Iterator<Item = &[f64]> {
+fn by_site(counts: ArrayView2<'_, f64>) -> impl Iterator<Item = &[f64]> {
     counts
-        .as_slice()
+        .to_slice()
         .expect("standard layout")
         .chunks_exact(counts.ncols())
 }
 
 /// The negative log likelihood of some rows, where `counts` has the weight of each class at each.
 #[doc(hidden)]
+#[inline]
 pub fn log_loss_terms(margins: ArrayView2<f64>, counts: &Array2<f64>) -> LossTerms {
-    let softmax = Softmax::of(margins, counts.ncols());
-    let Derivatives {
-        gradient,
-        curvature,
-        ..
-    } = Derivatives::at(&softmax, counts);
-    LossTerms {
-        loss: softmax.loss(counts),
-        gradient,
-        curvature,
-    }
+    Derivatives::at(margins, counts).terms
 }
 
-/// The derivatives of the loss in the margins at each site.
+/// The loss, with its derivatives in the margins at each site.
 pub(crate) struct Derivatives {
-    pub(crate) gradient: Array2<f64>,
-    /// The diagonal of the Hessian.
-    pub(crate) curvature: Array2<f64>,
+    pub(crate) terms: LossTerms,
     probabilities: Array2<f64>,
-    /// The total weight at each site, as one column.
-    totals: Array2<f64>,
 }
 
 impl Derivatives {
-    pub(crate) fn at(softmax: &Softmax, counts: &Array2<f64>) -> Self {
-        let shape = (counts.nrows(), softmax.classes - softmax.first_margin);
-        let mut gradient = Array2::zeros(shape);
-        let mut curvature = Array2::zeros(shape);
-        let mut probabilities = Array2::zeros(shape);
-        let mut totals = Array2::zeros((counts.nrows(), 1));
-        for (site, counts) in by_site(counts).enumerate() {
-            let total: f64 = counts.iter().sum();
-            let others = softmax.others[site];
-            let share = (1.0 + others).recip();
-            totals[[site, 0]] = total;
-            for (margin, class) in (softmax.first_margin..softmax.classes).enumerate() {
-                let odds = softmax.odds[site * softmax.classes + class];
-                let is_likeliest = class == softmax.likeliest[site];
-                let probability = share * odds;
-                let complement =
-                    share * select_unpredictable(is_likeliest, others, 1.0 + others - odds);
+    #[inline]
+    pub(crate) fn at(margins: ArrayView2<f64>, counts: &Array2<f64>) -> Self {
+        let mut gradient = Array2::zeros(margins.dim());
+        let mut curvature = Array2::zeros(margins.dim());
+        let mut probabilities = Array2::zeros(margins.dim());
 
-                // This is total × p - count, in a form that does not cancel where p is near 1.
-                gradient[[site, margin]] =
-                    (total - counts[class]) * probability - counts[class] * complement;
-                curvature[[site, margin]] = total * probability * complement;
-                probabilities[[site, margin]] = probability;
-            }
-        }
+        let strip = CELLS_PER_TASK.div_ceil(counts.ncols());
+        let strips = (
+            margins.axis_chunks_iter(Axis(0), strip),
+            counts.axis_chunks_iter(Axis(0), strip),
+            gradient.axis_chunks_iter_mut(Axis(0), strip),
+            curvature.axis_chunks_iter_mut(Axis(0), strip),
+            probabilities.axis_chunks_iter_mut(Axis(0), strip),
+        );
+        let losses: Vec<_> = strips
+            .into_par_iter()
+            .map(|(margins, counts, gradient, curvature, probabilities)| {
+                let softmax = Softmax::of(margins, counts.ncols());
+                softmax.differentiate(counts, [gradient, curvature, probabilities]);
+                softmax.loss(counts)
+            })
+            .collect();
+        let loss = losses.iter().sum();
         Self {
-            gradient,
-            curvature,
+            terms: LossTerms {
+                loss,
+                gradient,
+                curvature,
+            },
             probabilities,
-            totals,
         }
     }
 
     /// The Hessian at some sites times a change in their margins.
-    pub(crate) fn hessian_times(&self, sites: Range<usize>, change: Array2<f64>) -> Array2<f64> {
+    pub(crate) fn hessian_times(
+        &self,
+        sites: Range<usize>,
+        counts: &Array2<f64>,
+        change: Array2<f64>,
+    ) -> Array2<f64> {
         let sites = s![sites, ..];
         if change.ncols() == 1 {
-            return change * self.curvature.slice(sites);
+            return change * self.terms.curvature.slice(sites);
         }
         let probabilities = self.probabilities.slice(sites);
         let mean = (&change * &probabilities)
             .sum_axis(Axis(1))
             .insert_axis(Axis(1));
-        (change - mean) * probabilities * self.totals.slice(sites)
+        let totals = counts.slice(sites).sum_axis(Axis(1)).insert_axis(Axis(1));
+        (change - mean) * probabilities * totals
     }
 }

@@ -9,11 +9,12 @@ use mercer_estimator::{
     EstimatorError, Intercept, Training, TrainingRows, check_for_kernel, check_outputs_count,
     validate_function,
 };
-use mercer_kernels::{Basis, Combination, Exact, FeatureUse, Kernel, Real};
+use mercer_kernels::{Basis, Combination, Exact, FeatureUse, FittedBasis, Form, Kernel, Real};
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::coarse::Coarse;
 use crate::loss::Softmax;
 use crate::newton::Newton;
 use crate::params::{KernelLogisticParams, KernelLogisticValidParams};
@@ -107,8 +108,12 @@ where
             counts[[site, labelled.classes[row]]] += labelled.weights[row];
         }
 
+        let usage = match training.fitted.form()? {
+            Form::Dual(_) => FeatureUse::Products,
+            Form::Primal(features) => Coarse::use_of_features(features.size()),
+        };
         let newton = Newton {
-            space: training.space(FeatureUse::Products)?,
+            space: training.space(usage)?,
             counts,
             margins: classes.problems().len(),
             lambda: self.lambda(),

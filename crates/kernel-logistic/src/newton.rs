@@ -14,7 +14,7 @@ use mercer_linalg::keep_freed_memory;
 use ndarray::{Array1, Array2, Axis};
 
 use crate::coarse::Coarse;
-use crate::loss::{Derivatives, Softmax};
+use crate::loss::Derivatives;
 use crate::preconditioner::Preconditioner;
 use crate::vector::Vector;
 
@@ -49,7 +49,7 @@ struct State {
     fit: Vector,
     /// The margins at each site.
     margins: Array2<f64>,
-    softmax: Softmax,
+    derivatives: Derivatives,
     objective: f64,
 }
 
@@ -70,18 +70,18 @@ impl<F: Real> Newton<'_, F> {
         let coarse = Coarse::new(&self.space, self.margins, budget)?;
 
         let margins = Array2::zeros((self.space.sites(), self.margins));
-        let softmax = Softmax::of(margins.view(), self.counts.ncols());
+        let derivatives = Derivatives::at(margins.view(), &self.counts);
         let mut state = State {
             fit: self.zero(),
-            objective: softmax.loss(&self.counts),
-            softmax,
+            objective: derivatives.terms.loss,
+            derivatives,
             margins,
         };
         let mut steps = 0;
         loop {
             steps += 1;
-            let derivatives = Derivatives::at(&state.softmax, &self.counts);
-            let curvature = &derivatives.curvature;
+            let derivatives = &state.derivatives;
+            let curvature = &derivatives.terms.curvature;
             let preconditioner = Preconditioner::new(
                 &self.space,
                 &coarse,
@@ -90,9 +90,9 @@ impl<F: Real> Newton<'_, F> {
                 self.intercept,
                 budget,
             )?;
-            let gradient = self.gradient(&state.fit, &derivatives);
+            let gradient = self.gradient(&state.fit, derivatives);
             let Step { change, unsolved } =
-                self.newton_step(&gradient, &derivatives, &preconditioner, state.objective);
+                self.newton_step(&gradient, derivatives, &preconditioner, state.objective);
 
             let slope = gradient.dot(&change);
             let promise = -slope / state.objective;
@@ -181,14 +181,14 @@ impl<F: Real> Newton<'_, F> {
 
         for halvings in 0..MOST_LENGTHS {
             let length = 0.5_f64.powi(halvings);
-            let margins = &state.margins + &margin_changes * length;
+            let margins = &margin_changes * length + &state.margins;
             let new_norm = squared_norm + length * (2.0 * cross_term + length * squared_change);
-            let softmax = Softmax::of(margins.view(), self.counts.ncols());
-            let objective = softmax.loss(&self.counts) + self.lambda / 2.0 * new_norm;
+            let derivatives = Derivatives::at(margins.view(), &self.counts);
+            let objective = derivatives.terms.loss + self.lambda / 2.0 * new_norm;
             if objective <= state.objective * (1.0 + ROUNDING) + SUFFICIENT_GAIN * length * slope {
                 state.fit.scaled_add(length, change);
                 state.margins = margins;
-                state.softmax = softmax;
+                state.derivatives = derivatives;
                 state.objective = objective;
                 return Ok(true);
             }
@@ -197,7 +197,7 @@ impl<F: Real> Newton<'_, F> {
     }
 
     fn gradient(&self, fit: &Vector, derivatives: &Derivatives) -> Vector {
-        let in_margins = &derivatives.gradient;
+        let in_margins = &derivatives.terms.gradient;
         self.with_penalty(fit, self.space.combine(in_margins), column_sums(in_margins))
     }
 
@@ -206,7 +206,7 @@ impl<F: Real> Newton<'_, F> {
         let sums = Mutex::new(BTreeMap::new());
         let coefficients = self.space.combine_mapped(&change.image, |sites, values| {
             let first_site = sites.start;
-            let curved = derivatives.hessian_times(sites, values + &change.intercept);
+            let curved = derivatives.hessian_times(sites, &self.counts, values + &change.intercept);
             let sum = column_sums(&curved);
             sums.lock()
                 .expect("no thread panicked")

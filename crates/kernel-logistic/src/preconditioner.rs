@@ -20,7 +20,7 @@ const NEGLIGIBLE: f64 = 1e-2;
 const LEAST_CURVATURE: f64 = 1e-100;
 
 pub(crate) struct Preconditioner<'a> {
-    coarse: &'a Coarse,
+    coarse: &'a Coarse<'a>,
     lambda: f64,
     /// The diagonal of each margin's Hessian in the features, if it stands in for λ.
     diagonal: Option<Array2<f64>>,
@@ -34,7 +34,7 @@ impl<'a> Preconditioner<'a> {
     /// `curvature` is the diagonal of the loss's Hessian, with a column for each margin.
     pub(crate) fn new<F: Real>(
         space: &FunctionSpace<F>,
-        coarse: &'a Coarse,
+        coarse: &'a Coarse<'a>,
         curvature: &Array2<f64>,
         lambda: f64,
         intercept: Intercept,
