@@ -1,7 +1,7 @@
 //! The residuals and the leverages of a fit, from which its leave-one-out errors follow.
 
 use mercer_kernels::Real;
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Zip};
 use rayon::prelude::*;
 
 use crate::arrays::column;
@@ -60,21 +60,22 @@ impl SpectralSums {
     }
 
     fn influence(&self, column: usize, lambda: f64, is_in_null_space: &Array1<bool>) -> Influence {
-        let sites = self.complements.nrows();
         let null_column = self.complements.ncols() - 1;
-        let total = |sums: &Array2<f64>, site: usize| {
-            if is_in_null_space[site] {
-                sums[[site, null_column]] + lambda * sums[[site, column]]
-            } else {
-                sums[[site, column]]
-            }
+        let totals = |sums: &Array2<f64>| {
+            Zip::from(sums.column(column))
+                .and(sums.column(null_column))
+                .and(is_in_null_space)
+                .map_collect(
+                    |&sum, null_sum, &is_in| if is_in { null_sum + lambda * sum } else { sum },
+                )
         };
-        let shape = (sites, self.residuals.len());
+        let mut residuals = Array2::zeros((self.complements.nrows(), self.residuals.len()));
+        for (sums, mut residuals) in self.residuals.iter().zip(residuals.columns_mut()) {
+            residuals.assign(&totals(sums));
+        }
         Influence {
-            residuals: Array2::from_shape_fn(shape, |(site, target)| {
-                total(&self.residuals[target], site)
-            }),
-            complements: Array1::from_shape_fn(sites, |site| total(&self.complements, site)),
+            residuals,
+            complements: totals(&self.complements),
             common_factors: is_in_null_space.mapv(|is_in| if is_in { 1.0 } else { lambda }),
         }
     }

@@ -339,10 +339,17 @@ impl<'a, F: Real> LeaveOneOut<'a, F> {
 
     /// The mean squared leave-one-out error of one target, over the square of `unit`.
     pub(crate) fn error_of_target(&self, target: usize, influence: &Influence, unit: f64) -> f64 {
+        let residuals = influence.residuals.column(target);
+        let scale = self.system.scale[target] / unit;
         let mut sum = 0.0;
-        for (case, &Case { row, .. }) in self.cases.iter().enumerate() {
-            sum += self.training.rows.weights[row]
-                * (self.residual(case, target, influence) / unit).powi(2);
+        for (case, &Case { row, equation }) in self.cases.iter().enumerate() {
+            // Most rows are alone at their site, and this is all that they need.
+            let error = if self.are_copies[equation] {
+                scale * residuals[equation] / influence.complements[equation]
+            } else {
+                self.residual(case, target, influence) / unit
+            };
+            sum += self.training.rows.weights[row] * error * error;
         }
         sum / self.system.weights.sum()
     }

@@ -2,8 +2,9 @@
 
 use mercer_estimator::EstimatorError;
 use mercer_kernels::{Features, Real};
-use mercer_linalg::{keep_freed_memory, product};
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use mercer_linalg::{keep_freed_memory, product, set_product};
+use ndarray::{Array1, Array2, Axis, NewAxis, ShapeBuilder, concatenate, s};
+use rayon::prelude::*;
 
 use super::direct::RankRevealing;
 use super::eigenbasis::Eigenbasis;
@@ -17,8 +18,8 @@ use crate::system::System;
 
 /// The share in the null space is found by subtracting from 1 here, so less than this is rounding.
 const NULL_SHARE_TOLERANCE: f64 = 1e-11;
-/// The rows whose features are held at a time.
-const CHUNK_ROWS: usize = 1536;
+/// The rows whose features each thread holds at a time.
+const CHUNK_ROWS: usize = 384;
 /// No feature counts as smaller than this share of all of them.
 const MIN_RELATIVE_SCATTER: f64 = 1e-30;
 
@@ -159,28 +160,53 @@ impl<'a, F: Real> RegularisationPath<'a, F> {
         let filters = concatenate![Axis(1), inverses, Array2::ones((roots.len(), 1))];
 
         let rows = DesignRows::new(self.system, &self.features, Whitening::EachRow);
-        let mut complements = Array2::zeros((order, filters.ncols()));
-        let mut residuals = vec![complements.clone(); targets.ncols()];
-        for start in (0..order).step_by(CHUNK_ROWS) {
-            let end = order.min(start + CHUNK_ROWS);
-            let mut chunk = Array2::zeros((end - start, self.features.size()));
-            rows.fill_features(start, chunk.view_mut())?;
-            chunk -= &self.normal.mean_features();
-            let vectors = product(chunk.view(), directions.view());
+        // They are by columns, since each λ is then read on its own.
+        let zeros = || Array2::zeros((order, filters.ncols()).f());
+        let mut complements = zeros();
+        let mut residuals: Vec<_> = (0..targets.ncols()).map(|_| zeros()).collect();
 
-            let of_squares = product(vectors.pow2().view(), filters.view());
-            complements
-                .slice_mut(s![start..end, ..])
-                .assign(&of_squares);
-            for (residuals, target) in residuals
-                .iter_mut()
-                .zip(targets.axis_chunks_iter(Axis(1), 1))
-            {
-                let of_target = product(vectors.view(), (&filters * &target).view());
-                residuals.slice_mut(s![start..end, ..]).assign(&of_target);
+        let mut chunks: Vec<_> = complements
+            .axis_chunks_iter_mut(Axis(0), CHUNK_ROWS)
+            .map(|complements| (complements, Vec::new()))
+            .collect();
+        for of_target in &mut residuals {
+            let parts = of_target.axis_chunks_iter_mut(Axis(0), CHUNK_ROWS);
+            for ((_, residuals), part) in chunks.iter_mut().zip(parts) {
+                residuals.push(part);
             }
         }
-        complements *= &column(&self.system.weights);
+        let outcomes =
+            chunks
+                .into_par_iter()
+                .enumerate()
+                .map(|(number, (complements, residuals))| {
+                    let start = number * CHUNK_ROWS;
+                    let mut chunk = Array2::zeros((complements.nrows(), self.features.size()));
+                    rows.fill_features(start, chunk.view_mut())?;
+                    chunk -= &self.normal.mean_features();
+
+                    let vectors = product(chunk.view(), directions.view());
+                    let weights = self
+                        .system
+                        .weights
+                        .slice(s![start..start + chunk.nrows(), NewAxis]);
+                    set_product(
+                        complements,
+                        (vectors.pow2() * weights).view(),
+                        filters.view(),
+                    );
+                    for (residuals, target) in residuals
+                        .into_iter()
+                        .zip(targets.axis_chunks_iter(Axis(1), 1))
+                    {
+                        set_product(residuals, vectors.view(), (&filters * &target).view());
+                    }
+                    Ok::<_, EstimatorError>(())
+                });
+        // They are collected in order, so that the error is that of the first bad row on any threads.
+        for outcome in outcomes.collect::<Vec<_>>() {
+            outcome?;
+        }
 
         let mut sums = SpectralSums {
             complements,
