@@ -63,6 +63,8 @@ struct Costs {
     size: usize,
     /// The cost of one pass over the features.
     pass: f64,
+    /// The relative residual at which the iteration stops.
+    tolerance: f64,
 }
 
 impl Costs {
@@ -74,10 +76,13 @@ impl Costs {
         };
         let pass =
             2 * system.points.view().ncols() + 4 * system.target_count() + FEATURE_VALUE_COST;
+        // A pass is in the precision of the rows, and the sums are always in `f64`.
+        let width_share = size_of::<F>() as f64 / size_of::<f64>() as f64;
         Self {
             order: system.order(),
             size,
-            pass: pass as f64 / summing,
+            pass: width_share * pass as f64 / summing,
+            tolerance: tolerance::<F>(),
         }
     }
 
@@ -86,7 +91,7 @@ impl Costs {
         let share = rows as f64 / self.order as f64;
         // A subsample's second moments are off by about √(D / rows), and a step gains that factor.
         let rate = 1.5 * (self.size as f64 / rows as f64 * (1.0 - share)).sqrt();
-        let iterations = (tolerance::<f64>().ln() / rate.ln()).max(3.0);
+        let iterations = (self.tolerance.ln() / rate.ln()).max(3.0);
         // The right side and the last true residual take a pass each.
         share * summing + (2.0 + iterations) * self.pass
     }
