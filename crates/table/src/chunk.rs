@@ -1,5 +1,9 @@
 //! How a table holds its cells: in chunks of rows that each fit in a processor's cache.
 
+use std::sync::OnceLock;
+
+use crate::cell::number::plain_number;
+
 /// The most rows in a chunk.
 pub(crate) const CHUNK_ROWS: usize = 4096;
 
@@ -33,10 +37,32 @@ impl Texts {
         self.bounds.len() - 1
     }
 
-    /// Every `step`th text from `first` on, as bytes.
-    pub(crate) fn strided(&self, first: usize, step: usize) -> impl Iterator<Item = &[u8]> {
-        let spans = self.bounds.windows(2).skip(first).step_by(step);
-        spans.map(|span| &self.joined.as_bytes()[span[0]..span[1]])
+    /// The [`plain_number`] of each text, or NaN. The texts are rows of this `width`, and are read in that order since it is
+    /// several times as fast. The numbers are column after column.
+    fn numbers_by_column(&self, width: usize) -> Vec<f64> {
+        let rows = self.len() / width;
+        let mut numbers = vec![f64::NAN; self.len()];
+        for row in 0..rows {
+            for (column, span) in self.bounds[row * width..][..=width].windows(2).enumerate() {
+                if let Some(number) = plain_number(&self.joined.as_bytes()[span[0]..span[1]]) {
+                    numbers[column * rows + row] = number;
+                }
+            }
+        }
+        numbers
+    }
+
+    /// Some of the rows of this `width` that the texts make.
+    fn select_rows(&self, rows: &[usize], width: usize) -> Self {
+        let mut joined = String::new();
+        let mut bounds = Vec::with_capacity(rows.len() * width + 1);
+        bounds.push(0);
+        for &row in rows {
+            let own = &self.bounds[row * width..][..=width];
+            bounds.extend(own[1..].iter().map(|end| end - own[0] + joined.len()));
+            joined.push_str(&self.joined[own[0]..own[width]]);
+        }
+        Self { joined, bounds }
     }
 
     #[inline]
@@ -105,15 +131,23 @@ pub(crate) struct Position {
 pub(crate) struct Chunk {
     pub(crate) cells: Cells,
     pub(crate) positions: Vec<Position>,
+    /// The [`plain_number`] of each cell of a CSV file, column after column, once any has been wanted.
+    numbers: OnceLock<Vec<f64>>,
 }
 
 impl Chunk {
+    pub(crate) fn new(cells: Cells, positions: Vec<Position>) -> Self {
+        Self {
+            cells,
+            positions,
+            numbers: OnceLock::new(),
+        }
+    }
+
     /// The given rows of a table with typed columns, which hold those rows alone.
     pub(crate) fn of_columns(columns: Vec<Values>, rows: std::ops::Range<usize>) -> Self {
-        Self {
-            cells: Cells::ByColumn(columns),
-            positions: rows.map(|row| Position { row, line: None }).collect(),
-        }
+        let positions = rows.map(|row| Position { row, line: None });
+        Self::new(Cells::ByColumn(columns), positions.collect())
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -132,24 +166,49 @@ impl Chunk {
         }
     }
 
+    /// Each cell of a column that is a number, or is text for a [`plain_number`]. The others are NaN.
+    pub(crate) fn plain_numbers(&self, column: usize) -> Vec<f64> {
+        match &self.cells {
+            Cells::ByRow { texts, width } => {
+                let numbers = self.numbers.get_or_init(|| texts.numbers_by_column(*width));
+                numbers[column * self.len()..][..self.len()].to_vec()
+            }
+            Cells::ByColumn(columns) => match &columns[column] {
+                Values::Numbers(numbers) => numbers.clone(),
+                Values::Singles(numbers) => numbers.iter().map(|&number| number.into()).collect(),
+                Values::Text(texts) => texts.numbers_by_column(1),
+            },
+        }
+    }
+
+    /// Whether any cell could have a comma in it.
+    pub(crate) fn may_have_commas(&self) -> bool {
+        match &self.cells {
+            Cells::ByRow { texts, .. } => memchr::memchr(b',', texts.joined.as_bytes()).is_some(),
+            Cells::ByColumn(_) => true,
+        }
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let cells = match &self.cells {
-            Cells::ByRow { texts, width } => {
-                let indices = rows.iter().flat_map(|row| row * width..(row + 1) * width);
-                Cells::ByRow {
-                    texts: indices.map(|index| texts.get(index)).collect(),
-                    width: *width,
-                }
-            }
+            Cells::ByRow { texts, width } => Cells::ByRow {
+                texts: texts.select_rows(rows, *width),
+                width: *width,
+            },
             Cells::ByColumn(columns) => {
                 let select = |values: &Values| values.select(rows.iter().copied());
                 Cells::ByColumn(columns.iter().map(select).collect())
             }
         };
-        Self {
-            cells,
-            positions: rows.iter().map(|&row| self.positions[row]).collect(),
+        let mut selected = Self::new(cells, rows.iter().map(|&row| self.positions[row]).collect());
+        if let Some(numbers) = self.numbers.get() {
+            let mut kept = Vec::with_capacity(numbers.len() / self.len() * rows.len());
+            for column in numbers.chunks(self.len()) {
+                kept.extend(rows.iter().map(|&row| column[row]));
+            }
+            selected.numbers = kept.into();
         }
+        selected
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::cell::missing::{Markers, is_blank, is_missing};
 use crate::cell::number::Notation;
 use crate::cell::time::DateOrder;
-use crate::chunk::{BARE_NA, Cell, Cells, Chunk, Texts, Values};
+use crate::chunk::{BARE_NA, Cell, Cells, Chunk};
 use crate::error::{BadCell, CellProblem, Place};
 use crate::header::Header;
 use crate::quoting::cut_short;
@@ -69,21 +69,15 @@ impl<'a> ColumnView<'a> {
     /// Every cell that is a plain number, in one quick pass. For a cell that is not finite here,
     /// [`number`](Self::number) says what it is.
     pub(crate) fn plain_numbers(&self) -> Vec<f64> {
-        let parse_all = |texts: &Texts, first, step| {
-            let mut numbers = Vec::with_capacity(self.len());
-            for text in texts.strided(first, step) {
-                numbers.push(self.notation.parse_plain(text).unwrap_or(f64::NAN));
+        let mut numbers = self.chunk.plain_numbers(self.column);
+        if !self.notation.has_decimal_points() {
+            for (row, number) in numbers.iter_mut().enumerate() {
+                if matches!(self.chunk.cell(row, self.column), Cell::Text(text) if text.contains('.'))
+                {
+                    *number = f64::NAN;
+                }
             }
-            numbers
-        };
-        let mut numbers = match &self.chunk.cells {
-            Cells::ByRow { texts, width } => parse_all(texts, self.column, *width),
-            Cells::ByColumn(columns) => match &columns[self.column] {
-                Values::Numbers(numbers) => numbers.clone(),
-                Values::Singles(numbers) => numbers.iter().map(|&number| number.into()).collect(),
-                Values::Text(texts) => parse_all(texts, 0, 1),
-            },
-        };
+        }
         self.markers.blank_out(&mut numbers);
         numbers
     }

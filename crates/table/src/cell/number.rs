@@ -142,34 +142,19 @@ impl Notation {
     /// The number that a cell spells, which may be NaN or infinite.
     #[inline]
     pub(crate) fn parse(self, text: &str) -> Result<f64, CellProblem> {
-        match self.parse_plain(text.as_bytes()) {
-            Some(number) => Ok(number),
-            None => self.parse_by_spelling(text),
+        match plain_number(text.as_bytes()) {
+            Some(number) if self.has_decimal_points() || !text.contains('.') => Ok(number),
+            _ => self.parse_by_spelling(text),
         }
     }
 
-    /// The number that a cell spells as a program would print it, if that reading is the right one.
-    #[inline]
-    pub(crate) fn parse_plain(self, text: &[u8]) -> Option<f64> {
+    /// Whether a point is always the decimal mark, so that every [`plain_number`] is what it seems.
+    pub(crate) fn has_decimal_points(self) -> bool {
         use DecimalMark::Point;
-
-        let has_points = matches!(
+        matches!(
             self,
             Self::Given(Point) | Self::Shown(Point) | Self::Assumed(Point)
-        );
-        if !has_points && text.contains(&b'.') {
-            return None;
-        }
-        // The parser branches on the sign, which in real columns the processor cannot predict.
-        let is_negative = *text.first()? == b'-';
-        let digits = &text[usize::from(is_negative)..];
-        if matches!(text, [_, b'-' | b'+', ..]) {
-            return None;
-        }
-        let size: f64 = fast_float2::parse(digits).ok()?;
-        Some(f64::from_bits(
-            size.to_bits() | (u64::from(is_negative) << 63),
-        ))
+        )
     }
 
     fn parse_by_spelling(self, text: &str) -> Result<f64, CellProblem> {
@@ -204,6 +189,21 @@ impl Notation {
     }
 }
 
+/// The number that a cell spells as a program would print it, with a decimal point.
+#[inline]
+pub(crate) fn plain_number(text: &[u8]) -> Option<f64> {
+    // The parser branches on the sign, which in real columns the processor cannot predict.
+    let is_negative = *text.first()? == b'-';
+    let digits = &text[usize::from(is_negative)..];
+    if matches!(text, [_, b'-' | b'+', ..]) {
+        return None;
+    }
+    let size: f64 = fast_float2::parse(digits).ok()?;
+    Some(f64::from_bits(
+        size.to_bits() | (u64::from(is_negative) << 63),
+    ))
+}
+
 /// What the numbers of a column, or of a whole file, show about the decimal mark.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Evidence {
@@ -224,9 +224,13 @@ impl Evidence {
         }
     }
 
+    /// Whether only a cell with a comma could still change the notation.
+    pub(crate) fn awaits_only_commas(self) -> bool {
+        self.shows_points
+    }
+
     pub(crate) fn observe(&mut self, text: &str) {
-        // Once points are shown, only a comma can change the notation.
-        if self.shows_points && !text.bytes().any(|byte| byte == b',') {
+        if self.awaits_only_commas() && !text.bytes().any(|byte| byte == b',') {
             return;
         }
         match Spelling::of(text) {

@@ -94,7 +94,8 @@ pub(crate) struct Histogram(Vec<(f64, f64)>);
 impl Histogram {
     /// From pairs of a value and a weight, in any order.
     pub(crate) fn new(mut pairs: Vec<(f64, f64)>) -> Self {
-        pairs.sort_unstable_by(|(first, _), (second, _)| first.total_cmp(second));
+        // This sort is the faster on the sorted runs that a merge gives it.
+        pairs.sort_by(|(first, _), (second, _)| first.total_cmp(second));
         pairs.dedup_by(|(value, weight), (kept_value, kept_weight)| {
             let is_same = value == kept_value;
             if is_same {

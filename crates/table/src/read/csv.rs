@@ -126,8 +126,12 @@ impl<'a> CsvBlocks<'a> {
                 };
                 let mut evidence = vec![prior; width];
                 for chunk in first_chunks {
-                    for row in 0..chunk.len() {
-                        for (column, evidence) in evidence.iter_mut().enumerate() {
+                    let has_commas = chunk.may_have_commas();
+                    for (column, evidence) in evidence.iter_mut().enumerate() {
+                        for row in 0..chunk.len() {
+                            if !has_commas && evidence.awaits_only_commas() {
+                                break;
+                            }
                             if let Cell::Text(text) = chunk.cell(row, column) {
                                 evidence.observe(text);
                             }

@@ -252,9 +252,6 @@ impl ChunkBuilder {
         self.joined.shrink_to_fit();
         let joined = String::from_utf8(self.joined).map_err(|_| not_utf8(0))?;
         let texts = Texts::from_parts(joined, self.bounds);
-        Ok(Chunk {
-            cells: Cells::ByRow { texts, width },
-            positions: self.positions,
-        })
+        Ok(Chunk::new(Cells::ByRow { texts, width }, self.positions))
     }
 }
