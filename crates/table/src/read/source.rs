@@ -14,6 +14,9 @@ use crate::table::Table;
 /// A table in memory is given out in blocks of about this many cells.
 const BLOCK_CELLS: usize = 1 << 20;
 
+/// A plain CSV file of up to so many bytes is held in memory, if it is to be read again.
+const MOST_HELD_BYTES: u64 = 32 << 20;
+
 const GZIP: &[u8] = b"\x1f\x8b";
 const PARQUET: &[u8] = b"PAR1";
 
@@ -119,10 +122,28 @@ impl Source {
         &self.name
     }
 
-    /// Makes the source readable more than once, by copying a pipe to a temporary file.
+    /// Makes the source readable more than once, by copying a pipe to a temporary file. A small CSV file is read now, so
+    /// set any options first.
     pub fn repeatable(mut self) -> Result<Self, TableError> {
         self.spool(&[])?;
+        // A fault in the file is left for its first reader, which may know what to do about it.
+        if self.is_small_text()?
+            && let Ok(table) = self.read()
+        {
+            self.origin = Origin::Memory(table);
+        }
         Ok(self)
+    }
+
+    fn is_small_text(&mut self) -> Result<bool, TableError> {
+        let Origin::File(file) = &self.origin else {
+            return Ok(false);
+        };
+        let is_small = file
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() <= MOST_HELD_BYTES);
+        let signature = self.signature()?;
+        Ok(is_small && !signature.starts_with(GZIP) && !signature.starts_with(PARQUET))
     }
 
     /// Reads all the rows.
