@@ -67,9 +67,9 @@ pub mod prelude {
     pub use crate::bootstrap::{Band, Bootstrap, BootstrapOf, Method, Permutations};
     pub use crate::cluster::{KernelKMeans, SpectralClustering};
     pub use crate::compose::{
-        Calibrated, EffectCurve, Evaluation, Folds, Labels, Metric, PermutationImportance,
-        Pipeline, Resampling, Scores, Search, Values, cross_validate, pinball, squared_error,
-        zero_one,
+        Calibrated, EffectCurve, Evaluation, Folds, Metric, PermutationImportance, Pipeline,
+        PredictedLabels, Resampling, Scores, Search, Values, cross_validate, pinball,
+        squared_error, zero_one,
     };
     pub use crate::core::{
         ClassWeights, Classifier, ErrorExt, Observer, Persist, TryPredict, TryTransform,

@@ -216,7 +216,7 @@ fn cross_validation_is_a_loop_over_the_folds_and_a_search_ranks_by_any_metric() 
     assert!(*search.best().loss.as_ref().unwrap() < 0.05);
 
     let tree = cross_validate(
-        Labels,
+        PredictedLabels,
         &linfa_trees::DecisionTree::params(),
         &classes,
         &folds,

@@ -30,8 +30,8 @@ pub use mercer_core::{
     ClassWeights, Classifier, CoreError, ErrorExt, Persist, TryPredict, TryTransform,
 };
 pub use metrics::{
-    Estimate, Evaluation, Labels, Metric, MetricLoss, Output, ReliabilityCurve, Resampling,
-    RocCurve, Scores, ThresholdRule, Values,
+    Estimate, Evaluation, Metric, MetricLoss, Output, PredictedLabels, ReliabilityCurve,
+    Resampling, RocCurve, Scores, ThresholdRule, Values,
 };
 pub use pipeline::{Fixed, Pipeline, PipelineParams, PipelineValidParams};
 pub use search::{

@@ -12,6 +12,6 @@ pub use curves::{ReliabilityCurve, RocCurve, ThresholdRule};
 pub use evaluation::Evaluation;
 pub(crate) use evaluation::are_probabilities;
 pub use metric::Metric;
-pub use output::{Labels, MetricLoss, Output, Scores, Values};
+pub use output::{MetricLoss, Output, PredictedLabels, Scores, Values};
 pub(crate) use prepared::Prepared;
 pub use resampling::{Estimate, Resampling};

@@ -12,7 +12,7 @@ use ndarray::{Array1, Array2, ArrayBase, ArrayView1, Data, Ix1, Ix2};
 use super::evaluation::{Evaluation, are_probabilities};
 use super::metric::Metric;
 
-/// Which output of a model of type `M` is judged against targets of type `T`: [`Values`], [`Scores`] or [`Labels`].
+/// Which output of a model of type `M` is judged against targets of type `T`: [`Values`], [`Scores`] or [`PredictedLabels`].
 pub trait Output<F, M, T>: Copy + Sync {
     /// The outputs at `records` beside their `targets`, without weights. The classes are those of the model and
     /// of `all_targets`, in sorted order.
@@ -36,7 +36,7 @@ pub struct Scores;
 
 /// The labels that any linfa classifier predicts.
 #[derive(Debug, Clone, Copy)]
-pub struct Labels;
+pub struct PredictedLabels;
 
 impl<F: Float, M: PredictInplace<Array2<F>, Array1<F>>> Output<F, M, F> for Values {
     fn compare(
@@ -85,7 +85,9 @@ impl<F: Float, L: Label, M: Classifier<F, Label = L>> Output<F, M, L> for Scores
     }
 }
 
-impl<F: Float, L: Label, M: PredictInplace<Array2<F>, Array1<L>>> Output<F, M, L> for Labels {
+impl<F: Float, L: Label, M: PredictInplace<Array2<F>, Array1<L>>> Output<F, M, L>
+    for PredictedLabels
+{
     fn compare(
         self,
         model: &M,
