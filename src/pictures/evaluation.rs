@@ -48,10 +48,12 @@ pub fn classifier(
     };
     let diagonal = [0.0, 1.0];
 
-    let title = format!(
-        "ROC curve, with an area of {:.3}",
-        evaluation.value(Metric::Auc)?
-    );
+    let area = evaluation.value(Metric::Auc)?;
+    let title = if labels.len() > 2 {
+        format!("ROC curves, with a mean area of {area:.3}")
+    } else {
+        format!("ROC curve, with an area of {area:.3}")
+    };
     let mut roc = Plot::new()
         .title(&title)
         .axes("false positive rate", "true positive rate");

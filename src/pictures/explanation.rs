@@ -65,7 +65,11 @@ pub fn effect(effect: &Effect) -> Plot {
         };
         let Some(positions) = &effect.positions else {
             let bar_at = |row: usize| Bar {
-                name: &effect.values[row],
+                name: if effect.values[row].is_empty() {
+                    "(blank)"
+                } else {
+                    &effect.values[row]
+                },
                 value: means[row],
                 lower: lower[row],
                 upper: upper[row],

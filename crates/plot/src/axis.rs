@@ -114,6 +114,14 @@ impl Axis {
         self
     }
 
+    /// The label of the last of up to so many ticks.
+    pub(crate) fn last_label(&self, max_ticks: usize) -> String {
+        let ticks = self.key_points(max_ticks);
+        ticks
+            .last()
+            .map_or(String::new(), |tick| self.format_ext(tick))
+    }
+
     /// Round values on a logarithmic axis: the finest family of them that is few enough.
     fn logarithmic_ticks(&self, max_ticks: usize) -> Vec<f64> {
         let families: [&[f64]; 2] = [&[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0], &[1.0, 2.0, 5.0]];

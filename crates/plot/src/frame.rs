@@ -59,7 +59,11 @@ impl Frame {
             .map(|(_, name)| text_width(name, TICK_LABEL_SIZE))
             .max();
 
-        let inside_margin = panel.margin(MARGIN, MARGIN, MARGIN, MARGIN);
+        let (panel_width, _) = panel.dim_in_pixel();
+        let most_x_ticks = BASE_TICKS + panel_width as usize / WIDTH_PER_EXTRA_TICK;
+        // The label of a tick at the very end reaches half its width past the axis.
+        let overhang = text_width(&x_axis.last_label(most_x_ticks), TICK_LABEL_SIZE) / 2;
+        let inside_margin = panel.margin(MARGIN, MARGIN, MARGIN, MARGIN.max(overhang));
         let below_title = self.draw_title(inside_margin)?;
         let mut chart = ChartBuilder::on(&below_title)
             .x_label_area_size(X_LABELS_HEIGHT)
@@ -67,8 +71,7 @@ impl Frame {
             .build_cartesian_2d(x_axis, y_axis)
             .map_err(from_plotters)?;
 
-        let (panel_width, _) = panel.dim_in_pixel();
-        self.draw_axes(&mut chart, panel_width as usize)?;
+        self.draw_axes(&mut chart, most_x_ticks)?;
         for layer in &self.layers {
             layer.draw(&mut chart)?;
         }
@@ -95,13 +98,13 @@ impl Frame {
     fn draw_axes<B: DrawingBackend<ErrorType: 'static>>(
         &self,
         chart: &mut Chart<B>,
-        panel_width: usize,
+        most_x_ticks: usize,
     ) -> Result<(), PlotError> {
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(GRID_COLOUR.stroke_width(2))
-            .x_labels(BASE_TICKS + panel_width / WIDTH_PER_EXTRA_TICK)
+            .x_labels(most_x_ticks)
             .label_style((FAMILY, TICK_LABEL_SIZE))
             .axis_desc_style((FAMILY, AXIS_NAME_SIZE))
             .x_desc(&self.x_name)
