@@ -68,17 +68,27 @@ pub fn validate(args: &ValidateArgs, notes: &Notes) -> Result<()> {
         &table,
         args.folds,
     )?;
-    finish(&validation.report, None, args.plot.as_deref(), notes)?;
-    if let Some(path) = &args.predictions {
-        let written = File::create(path).and_then(|file| validation.predictions.write_csv(file));
-        written.map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))?;
+    if args.job.job().columns.time.is_some() {
+        notes.print("the folds go forward in time, so only the later half of the rows is scored");
     }
-    Ok(())
+    // Both are tried, so that a failure of one does not lose the other.
+    let written = args.predictions.as_ref().map_or(Ok(()), |path| {
+        let written = File::create(path).and_then(|file| validation.predictions.write_csv(file));
+        written.map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))
+    });
+    finish(&validation.report, None, args.plot.as_deref(), notes)?;
+    written
 }
 
 /// Refuses to write predictions over the `data`, or over any file but earlier predictions.
 fn check_replaceable(path: &Path, data: &Path) -> Result<()> {
     const HEADER: &str = "row,fold,";
+    let path = &std::path::absolute(path)?;
+    ensure!(
+        !path.is_dir() && path.parent().is_some_and(Path::is_dir),
+        "cannot write {}: name a file in a folder that exists",
+        path.display()
+    );
     if !path.is_file() {
         return Ok(());
     }
