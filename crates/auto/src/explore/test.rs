@@ -3,11 +3,12 @@
 use mercer_estimator::Options;
 use mercer_kernel_tests::{Hsic, Mmd, Permutations, TestOutcome};
 use mercer_kernels::points;
-use mercer_table::{Column, Encoded, Selection, Table};
+use mercer_table::{Column, Encoded, Selection, Table, TargetKind};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::unlabelled;
 use crate::error::AutoError;
+use crate::event::AutoEvent;
 use crate::kernel_options::KernelOptions;
 
 /// The witness function is computed at so many rows at most.
@@ -107,17 +108,26 @@ impl TestJob {
                 "`column` and `of` must each name at least one column, and none of the other's",
             ));
         }
+        if table.len() < 2 {
+            return Err(AutoError::unsuited("the table needs at least 2 rows"));
+        }
         table.report(&options.observer);
+        options.observer.emit(AutoEvent::Read {
+            rows: table.len(),
+            features: columns.len() + others.len(),
+        });
         let encode = |names: &[String]| -> Result<Encoded, AutoError> {
             let cells = names
                 .iter()
                 .map(|name| Ok((name, cells_of(&[table], name)?)))
                 .collect::<Result<Vec<_>, AutoError>>()?;
-            unlabelled::encode(
+            Ok(Encoded::of(
                 &Table::from_columns(cells)?,
                 &Selection::default().features(names),
-                options,
-            )
+                TargetKind::Quantities,
+                options.budget,
+                &options.observer,
+            )?)
         };
         let x = encode(&columns)?;
         let y = encode(&others)?;

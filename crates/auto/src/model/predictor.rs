@@ -132,7 +132,7 @@ impl Predictor<'_> {
     pub fn predict(&self, table: &Table) -> Result<Predictions, AutoError> {
         let mut encoder = Encoder::new(&self.model.encoding);
         let predictions = self.predict_block(table, &mut encoder)?;
-        encoder.report(&self.observer);
+        self.report(encoder);
         Ok(predictions)
     }
 
@@ -172,8 +172,15 @@ impl Predictor<'_> {
         }
         outcome?;
         writer.finish()?;
-        encoder.report(&self.observer);
+        self.report(encoder);
         Ok(())
+    }
+
+    /// The features of sparse rows are no columns of the user's, and their range says nothing.
+    fn report(&self, encoder: Encoder) {
+        if !self.model.takes_sparse_rows() {
+            encoder.report(&self.observer);
+        }
     }
 
     fn needs_every_row(&self) -> bool {
