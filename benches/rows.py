@@ -285,7 +285,6 @@ RACES = [
         Settings(repeats=2, gamma=1 / 400, features=1000, lambdas=(0.01,)),
         speedup=2,
         megabytes=2000,
-        check=RMSE,
     ),
     *(
         Race(

@@ -7,7 +7,6 @@ from hyppo.ksample import MMD
 from scipy.sparse import csr_array
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import OneClassSVM
 
 from peers.classifiers import CACHE
@@ -59,5 +58,6 @@ def words(columns: Floats) -> csr_array:
 def sparse(case: Case) -> Floats:
     x, y, settings = words(case.load("x")), case.load("y"), case.settings
     features = Nystroem(gamma=settings.gamma, n_components=settings.features, random_state=0)
-    model = make_pipeline(features, Ridge(settings.lambdas[0], copy_X=False))
-    return np.ravel(case.time(lambda: model.fit(x, y)).predict(words(case.load("test"))))
+    ridge = Ridge(settings.lambdas[0], copy_X=False)
+    case.time(lambda: ridge.fit(features.fit(x[: settings.features]).transform(x), y))
+    return np.ravel(ridge.predict(features.transform(words(case.load("test")))))

@@ -73,7 +73,9 @@ fn sparse_ridge(case: &Case) -> Result<Array1<f64>> {
         sigma: Some((2.0 * case.gamma).sqrt().recip()),
     };
     let (map, model) = case.time(|| {
-        let map = SparseFeatures::nystroem(kernel, case.features).fit(train.view())?;
+        // Both sides take the first rows as their landmarks, so that their answers can be compared.
+        let landmarks = train.slice_outer(..case.features);
+        let map = SparseFeatures::nystroem(kernel, case.features).fit(landmarks)?;
         let data = DatasetBase::new(map.transform(train.view())?, y.view());
         let model = KernelRidge::params(Linear::new())
             .lambda(case.lambdas[0])
