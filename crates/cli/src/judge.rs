@@ -83,9 +83,11 @@ pub fn validate(args: &ValidateArgs, notes: &Notes) -> Result<()> {
 /// Refuses to write predictions over the `data`, or over any file but earlier predictions.
 fn check_replaceable(path: &Path, data: &Path) -> Result<()> {
     const HEADER: &str = "row,fold,";
-    let path = &std::path::absolute(path)?;
+    let has_folder = std::path::absolute(path)?
+        .parent()
+        .is_some_and(Path::is_dir);
     ensure!(
-        !path.is_dir() && path.parent().is_some_and(Path::is_dir),
+        has_folder && !path.is_dir(),
         "cannot write {}: name a file in a folder that exists",
         path.display()
     );

@@ -113,6 +113,10 @@ fn validation_predicts_each_row_from_the_others() {
         &format!("validate {PRICE} --predictions new.csv"),
         "would replace new.csv",
     );
+    folder.refuses(
+        &format!("validate {PRICE} --predictions nowhere/out.csv"),
+        "a folder that exists",
+    );
 }
 
 #[test]
