@@ -14,14 +14,21 @@ fn a_streamed_fit_on_every_landmark_is_the_exact_one() {
 
 #[test]
 fn blocks_end_anywhere_and_notes_come_once() {
+    // The first file is small enough to be held, and the second is read again for each pass.
+    for lines_in_cell in [300, 1100] {
+        check_cells_of_many_lines(lines_in_cell);
+    }
+}
+
+fn check_cells_of_many_lines(lines_in_cell: usize) {
     let rows = 3000;
     let options = format!("{FIT} --basis fourier:32 --ignore note");
-    // Cells of many lines make the file three blocks long.
+    // Cells of many lines make the file several blocks long.
     let with_notes = |note: &str| {
         let table = long_wave(rows).replace('\n', &format!(",\"{note}\"\r\n"));
         table.replacen(&format!("\"{note}\""), "note", 1)
     };
-    let long = with_notes(&"é, \"\"and\"\"\n".repeat(300));
+    let long = with_notes(&"é, \"\"and\"\"\n".repeat(lines_in_cell));
     let [(expected, _), (actual, notes)] = [&with_notes("-"), &long].map(|table| {
         let folder = Folder::with("t.csv", table);
         let notes = folder.run(&options).1;
@@ -32,7 +39,7 @@ fn blocks_end_anywhere_and_notes_come_once() {
         notes.matches("blank cell").count() == 1 && notes.contains("30 blank cells"),
         "{notes}"
     );
-    let line = 2 + rows * 301;
+    let line = 2 + rows * (lines_in_cell + 1);
     Folder::with("t.csv", long + "one,a,1,\n")
         .refuses(&options, &format!("line {line}, column \"x\""));
 }
