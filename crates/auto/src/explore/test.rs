@@ -3,7 +3,9 @@
 use mercer_estimator::Options;
 use mercer_kernel_tests::{Hsic, Mmd, Permutations, TestOutcome};
 use mercer_kernels::points;
-use mercer_table::{Column, Encoded, Selection, Table, TargetKind};
+use mercer_table::{
+    CellProblem, Column, Encoded, Selection, Table, TableError, TableEvent, TargetKind,
+};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::unlabelled;
@@ -16,7 +18,7 @@ const MOST_WITNESS_ROWS: usize = 2000;
 
 /// A two-sample or an independence test on tables. It is what `mercer test` does.
 ///
-/// The columns are encoded as a model's are, so they may be numbers, categories or dates, and may have blanks.
+/// The columns are encoded as a model's are, so they may be numbers, categories or dates. A row with a blank in any of them is left out.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TestJob {
     /// One kernel on the standardised columns. If nothing is said of it, several bandwidths are tried at once.
@@ -51,7 +53,14 @@ impl TestJob {
         options: &Options,
     ) -> Result<Difference, AutoError> {
         self.kernel.check()?;
-        let pooled = pooled(first, second, columns, options)?;
+        if first.len() < 2 || second.len() < 2 {
+            return Err(AutoError::unsuited("each table needs at least 2 rows"));
+        }
+        let names = shared_columns(first, second, columns)?;
+        let first = complete_rows(first, &names, options)?;
+        let second = complete_rows(second, &names, options)?;
+        // One encoding serves both tables, so that it cannot tell which row is whose.
+        let pooled = joined(&[&first, &second], &names)?;
         let selection = Selection {
             categorical: columns.categorical.clone(),
             scale: columns.scale,
@@ -108,21 +117,14 @@ impl TestJob {
                 "`column` and `of` must each name at least one column, and none of the other's",
             ));
         }
-        if table.len() < 2 {
-            return Err(AutoError::unsuited("the table needs at least 2 rows"));
-        }
-        table.report(&options.observer);
+        let table = complete_rows(table, &[&columns[..], &others[..]].concat(), options)?;
         options.observer.emit(AutoEvent::Read {
             rows: table.len(),
             features: columns.len() + others.len(),
         });
         let encode = |names: &[String]| -> Result<Encoded, AutoError> {
-            let cells = names
-                .iter()
-                .map(|name| Ok((name, cells_of(&[table], name)?)))
-                .collect::<Result<Vec<_>, AutoError>>()?;
             Ok(Encoded::of(
-                &Table::from_columns(cells)?,
+                &joined(&[&table], names)?,
                 &Selection::default().features(names),
                 TargetKind::Quantities,
                 options.budget,
@@ -140,18 +142,12 @@ impl TestJob {
     }
 }
 
-/// The rows of both tables, so that one encoding serves them and cannot tell which is whose.
-fn pooled(
+/// The selected columns, which both tables must have.
+fn shared_columns(
     first: &Table,
     second: &Table,
     columns: &Selection,
-    options: &Options,
-) -> Result<Table, AutoError> {
-    if first.len() < 2 || second.len() < 2 {
-        return Err(AutoError::unsuited("each table needs at least 2 rows"));
-    }
-    first.report(&options.observer);
-    second.report(&options.observer);
+) -> Result<Vec<String>, AutoError> {
     let mut names = first.resolve(&columns.features)?;
     if names.is_empty() {
         let is_ignored = |name: &String| {
@@ -177,9 +173,50 @@ fn pooled(
         }
         names = used(first);
     }
+    Ok(names)
+}
+
+/// The rows that have a value in each of the named columns. Filling the blanks would make a spike, which a test would find.
+fn complete_rows(table: &Table, names: &[String], options: &Options) -> Result<Table, AutoError> {
+    table.report(&options.observer);
+    let mut is_complete = vec![true; table.len()];
+    let mut columns_with_blanks = Vec::new();
+    for name in names {
+        let are_blank: Vec<_> = match table.numbers(name) {
+            Ok(numbers) => numbers.iter().map(Option::is_none).collect(),
+            Err(TableError::Cell(cell)) if cell.problem == CellProblem::NotFinite => {
+                return Err(TableError::Cell(cell).into());
+            }
+            Err(_) => table.text(name)?.iter().map(String::is_empty).collect(),
+        };
+        if are_blank.contains(&true) {
+            columns_with_blanks.push(name.clone());
+        }
+        for (is_complete, is_blank) in is_complete.iter_mut().zip(are_blank) {
+            *is_complete &= !is_blank;
+        }
+    }
+
+    let complete = table.filter(|row| is_complete[row]);
+    if !columns_with_blanks.is_empty() {
+        options.observer.emit(TableEvent::RowsWithoutValue {
+            columns: columns_with_blanks,
+            rows: table.len() - complete.len(),
+        });
+    }
+    if complete.len() < 2 {
+        return Err(AutoError::unsuited(
+            "a table needs at least 2 rows with no blank in the tested columns",
+        ));
+    }
+    Ok(complete)
+}
+
+/// The named columns of some tables, end to end.
+fn joined(tables: &[&Table], names: &[String]) -> Result<Table, AutoError> {
     let cells = names
         .iter()
-        .map(|name| Ok((name, cells_of(&[first, second], name)?)))
+        .map(|name| Ok((name, cells_of(tables, name)?)))
         .collect::<Result<Vec<_>, AutoError>>()?;
     Ok(Table::from_columns(cells)?)
 }

@@ -89,6 +89,26 @@ fn tables_are_tested() {
     );
 }
 
+#[test]
+fn blanks_do_not_make_a_test_reject() {
+    let with_blanks = |table: String| {
+        let mut lines: Vec<_> = table.lines().collect();
+        for line in lines.iter_mut().skip(1).step_by(5) {
+            *line = ",,0";
+        }
+        lines.join("\n")
+    };
+    let folder = Folder::with("a.csv", with_blanks(parabola(400, 0.1, 1)));
+    folder.write("b.csv", parabola(400, 0.1, 2));
+    for test in ["independent a.csv --column x --of z", "same a.csv b.csv"] {
+        let command = format!("test {test} --permutations 199");
+        assert!(folder.numbers(&command)[0][1] > 0.05, "{test}");
+        assert!(folder.run(&command).1.contains("80 rows"), "{test}");
+    }
+    folder.write("c.csv", "x,z,y\n1,2,3\ninf,2,3\n");
+    folder.refuses("test same b.csv c.csv", "c.csv, line 3");
+}
+
 /// Each class has its own 30 words, among words that are drawn from a thousand million.
 fn documents(rows: usize, seed: u64) -> String {
     let mut draw = scattered(seed);
