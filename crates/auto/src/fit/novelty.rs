@@ -5,7 +5,7 @@ use linfa::traits::Fit;
 use mercer_estimator::Options;
 use mercer_kernel_svm::OneClassSvm;
 use mercer_kernels::BandwidthRange;
-use mercer_table::{Encoded, Table, TargetKind};
+use mercer_table::{Encoded, Scale, Table, TargetKind};
 
 use crate::basis::Workload;
 use crate::error::AutoError;
@@ -22,6 +22,12 @@ use crate::model::novelty::Novelty;
 const SHARE_OF_MEDIAN: f64 = 0.5;
 
 pub(super) fn fit(job: &Job, options: &Options, table: &Table) -> Result<Model, AutoError> {
+    // Such a kernel parts the rows from the origin, which standardising puts in their midst.
+    if !job.kernel.family().has_bandwidth() && job.columns.scale == Scale::Standardised {
+        return Err(AutoError::unsuited(
+            "`model` one-class needs a `kernel` that falls with distance, such as rbf, unless you add `no-scale`",
+        ));
+    }
     let observer = &options.observer;
     let encoded = Encoded::of(
         table,

@@ -5,7 +5,7 @@ use mercer_estimator::EstimatorError;
 use mercer_kernel_svm::OneClassSvm;
 use mercer_kernels::AnyKernel;
 use mercer_random_features::AnyBasis;
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, array};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,6 +25,12 @@ impl Novelty {
             svm,
             classes: classes(),
         }
+    }
+
+    /// The scores of `inlier` and `outlier` for a row that is like no training row.
+    pub(crate) fn scores_far_away(&self) -> Array1<f64> {
+        let margin = self.svm.least_inlier_score() - self.svm.function().intercept.sum();
+        array![-margin, margin]
     }
 
     pub(crate) fn validate(&self) -> Result<(), CoreError> {

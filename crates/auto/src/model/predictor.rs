@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::any::AnyClassifier;
 use super::decision::class_named;
 use mercer_conformal::Coverage;
 use mercer_core::{Classifier, CoreError, Observer};
@@ -283,6 +284,22 @@ impl Predictor<'_> {
         encoded: Array2<f64>,
         guesses: &Guesses,
     ) -> Result<Outputs, AutoError> {
+        if let Estimator::Classifier(AnyClassifier::OneClass(novelty)) = &self.model.estimator {
+            if self.level.is_some() {
+                return Err(AutoError::unsuited(
+                    "a one-class model has no error bars, so `level` does not apply",
+                ));
+            }
+            // Encoded as none of the categories, an unseen one would lie between them all, and seem the most usual.
+            let mut outputs = self.predict_records(encoded)?;
+            for row in guesses.rows_with_unseen_categories() {
+                outputs
+                    .numbers
+                    .row_mut(row)
+                    .assign(&novelty.scores_far_away());
+            }
+            return Ok(outputs);
+        }
         if self.level.is_none() || self.band_kind() != BandKind::Prediction {
             return self.predict_records(encoded);
         }

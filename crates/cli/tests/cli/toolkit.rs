@@ -30,6 +30,30 @@ fn a_one_class_model_needs_no_target() {
     );
     folder.refuses("fit t.csv --model one-class --nu 5 --out m", "nu is 5");
     folder.refuses("fit t.csv --out m", "--target");
+    folder.refuses("predict m t.csv --level 0.9", "no error bars");
+    folder.refuses(
+        "fit t.csv --model one-class --kernel polynomial --out m",
+        "falls with distance",
+    );
+}
+
+#[test]
+fn an_unseen_category_is_an_outlier() {
+    let mut draw = scattered(1);
+    let mut table = String::from("x,site\n");
+    for row in 0..300 {
+        table += &format!("{},{}\n", draw(), ["east", "west", "north"][row % 3]);
+    }
+    let folder = Folder::with("t.csv", table);
+    folder.write("new.csv", "x,site\n0.5,east\n0.5,mars\n");
+    for options in ["", "--sigma 3", "--basis nystroem:50"] {
+        folder.run(&format!("fit t.csv --model one-class --out m {options}"));
+        assert_eq!(
+            folder.run("predict m new.csv").0,
+            "prediction\ninlier\noutlier\n",
+            "{options}"
+        );
+    }
 }
 
 #[test]

@@ -31,6 +31,14 @@ pub struct Completions {
 }
 
 impl Guesses<'_> {
+    /// The rows that have a category which training did not see, and which no column stands for. A row may come twice.
+    pub fn rows_with_unseen_categories(&self) -> impl Iterator<Item = usize> {
+        let features = self.encoding.features.iter().zip(&self.rows_by_feature);
+        features
+            .filter(|(feature, _)| matches!(feature.coding, Coding::OneHot(_)))
+            .flat_map(|(_, rows)| rows.iter().copied())
+    }
+
     /// What the `records` that came with these guesses could have been, a batch at a time.
     pub fn completions(&self, records: ArrayView2<f64>) -> impl Iterator<Item = Completions> {
         let mut next_column = 0;
