@@ -17,7 +17,10 @@ const MOST_IN_LEGEND: usize = 10;
 /// An axis of dates or words has up to so many ticks.
 const NAMED_TICKS: usize = 4;
 /// Of more prediction bars than this, only some are drawn.
-const MOST_BARS: usize = 2000;
+const MOST_BARS: usize = 600;
+
+/// A series of up to so many rows is drawn row by row. A longer one is averaged over [`GRID`] stretches of time.
+const MOST_IN_SERIES: usize = 1500;
 
 /// The picture of the `predictions` that `predictor` gave for a table, with the observed rows if it has them.
 ///
@@ -101,18 +104,10 @@ impl Fit<'_> {
 
     fn against_prediction(&self) -> Result<Plot, AutoError> {
         let target = self.target();
-        let mut plot = Plot::new()
+        let plot = Plot::new()
             .title("Observed against predicted")
             .axes(&format!("predicted {target}"), target);
-        if let Some(band) = self.predictions.band() {
-            let step = self.values.len().div_ceil(MOST_BARS).max(1);
-            plot = plot.bars(
-                &self.band_label(),
-                self.values.iter().step_by(step),
-                band.lower.iter().step_by(step),
-                band.upper.iter().step_by(step),
-            );
-        }
+        let plot = self.with_bars(plot, self.values);
         let x: Vec<_> = self.values.iter().copied().map(Some).collect();
         let ends = grid_over(&x, 2);
         Ok(self.with_observed(plot, x)?.line("fit", &ends, &ends))
@@ -128,7 +123,11 @@ impl Fit<'_> {
             return Err(CoreError::NoRows.into());
         };
         let bin_of = |row: usize| {
-            ((times[row] - times[first]) / (times[last] - times[first]) * GRID as f64) as usize
+            if times.len() <= MOST_IN_SERIES {
+                return times[row];
+            }
+            let share = (times[row] - times[first]) / (times[last] - times[first]);
+            ((share * GRID as f64) as usize).min(GRID - 1) as f64
         };
         let means = |values: ArrayView1<f64>| -> Vec<f64> {
             let bins = order.chunk_by(|&a, &b| bin_of(a) == bin_of(b));
@@ -147,22 +146,39 @@ impl Fit<'_> {
         if self.table.numbers(name).is_err() {
             plot = plot.x_ticks(named_ticks(&times, &self.table.text(name)?));
         }
-        if let Some(band) = self.predictions.band() {
-            plot = plot.band(
-                &self.band_label(),
-                &x,
-                &means(band.lower.column(0)),
-                &means(band.upper.column(0)),
-            );
+        // The mean of several rows' intervals holds far fewer of them than its level, so each then keeps its own.
+        let is_averaged = x.len() < times.len();
+        if is_averaged {
+            plot = self.with_bars(plot, ArrayView1::from(&times));
+        } else if let Some(band) = self.predictions.band() {
+            plot = plot.band(&self.band_label(), &times, &band.lower, &band.upper);
         }
-        let label = if x.len() < times.len() {
-            "mean fit"
+        let label = if is_averaged {
+            "fit, averaged at each time"
         } else {
             "fit"
         };
         Ok(self
             .with_observed(plot, times.iter().copied().map(Some).collect())?
             .line(label, &x, &means(self.values)))
+    }
+
+    /// Adds the error bars of evenly spaced rows at their `x`, if there are any.
+    fn with_bars(&self, plot: Plot, x: ArrayView1<f64>) -> Plot {
+        let Some(band) = self.predictions.band() else {
+            return plot;
+        };
+        let step = x.len().div_ceil(MOST_BARS).max(1);
+        let label = match step {
+            1 => self.band_label(),
+            _ => format!("{}, of 1 row in {step}", self.band_label()),
+        };
+        plot.bars(
+            &label,
+            x.iter().step_by(step),
+            band.lower.iter().step_by(step),
+            band.upper.iter().step_by(step),
+        )
     }
 
     /// Adds the rows that have both an `x` and a target, if the table has the target's column.
@@ -210,7 +226,7 @@ fn regions(
     let mut plot = Plot::new()
         .title("Predicted regions")
         .axes(x_name, y_name)
-        .regions(&x_grid, &y_grid, colours);
+        .regions(&x_grid, &y_grid, colours.iter().copied());
 
     let labels = match model.targets() {
         [target] if model.is_in(target, table) => table.text(target)?,
@@ -230,7 +246,8 @@ fn regions(
         };
         plot = plot.group(label, class, x, y);
     }
-    Ok(plot)
+    // They come last, so that no crowd of rows hides them.
+    Ok(plot.borders(&x_grid, &y_grid, colours))
 }
 
 /// Evenly spaced points from the least value to the greatest, or none if there are no values.

@@ -25,6 +25,7 @@ const PALETTE: [RGBColor; 10] = [
     RGBColor(0x99, 0x99, 0x33),
     RGBColor(0x99, 0x99, 0x99),
 ];
+pub(crate) const BLACK_IN_PALETTE: usize = 6;
 const GREY: RGBColor = RGBColor(0x44, 0x44, 0x44);
 
 // Sizes are in pixels.
@@ -59,7 +60,7 @@ pub(crate) enum Mark {
     Rings,
     /// Rectangles, each given by two corners in turn.
     Cells,
-    /// Level lines, each given by its two ends in turn.
+    /// Straight lines, each given by its two ends in turn.
     Spans,
     Guide,
 }

@@ -9,7 +9,7 @@ use crate::canvas::Canvas;
 use crate::error::PlotError;
 use crate::font::printable;
 use crate::frame::Frame;
-use crate::layer::{Layer, Mark};
+use crate::layer::{BLACK_IN_PALETTE, Layer, Mark};
 
 const MAX_BINS: usize = 60;
 
@@ -102,6 +102,35 @@ impl Plot {
                 .coloured(colour);
         }
         self
+    }
+
+    /// Draws black lines between the [`regions`](Self::regions) of the same arguments.
+    pub fn borders<'a>(
+        self,
+        x: impl Values<'a>,
+        y: impl Values<'a>,
+        colours: impl IntoIterator<Item = usize>,
+    ) -> Self {
+        let x = to_vec(x);
+        let y = to_vec(y);
+        let colours: Vec<_> = colours.into_iter().take(x.len() * y.len()).collect();
+        let mut ends = Corners::default();
+        for (cell, colour) in colours.iter().enumerate() {
+            let row = cell / x.len();
+            let column = cell % x.len();
+            let [left, right] = [column, column + 1].map(|edge| cell_edge(&x, edge));
+            let [bottom, top] = [row, row + 1].map(|edge| cell_edge(&y, edge));
+            if column > 0 && colours[cell - 1] != *colour {
+                ends.x.extend([left, left]);
+                ends.y.extend([bottom, top]);
+            }
+            if row > 0 && colours[cell - x.len()] != *colour {
+                ends.x.extend([left, right]);
+                ends.y.extend([bottom, bottom]);
+            }
+        }
+        self.with_layer(Mark::Spans, "", ends.x, vec![ends.y])
+            .coloured(BLACK_IN_PALETTE)
     }
 
     /// Shades the area between two curves.
