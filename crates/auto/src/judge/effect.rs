@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use mercer_compose::{EffectCurve, partial_dependence};
 use mercer_core::dataset::take;
 use mercer_table::{CsvWriter, Table};
-use ndarray::{Array2, ArrayView1, Axis, concatenate, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
 
 use crate::error::AutoError;
 use crate::model::error_bars::BandKind;
-use crate::model::estimator::Estimator;
+
 use crate::model::fitted::Model;
 use crate::model::predictions::Bounds;
 
@@ -118,7 +118,7 @@ impl Model {
             ));
         }
 
-        let kind = self.best_band();
+        let kind = self.best_band(records.slice(s![..1, ..]), level);
         let predictor = kind.map_or(self.predictor(), |kind| {
             self.predictor().level(level).band(kind)
         });
@@ -176,14 +176,15 @@ impl Model {
         })
     }
 
-    fn best_band(&self) -> Option<BandKind> {
-        match self.estimator {
-            _ if self.bands_cover_bias() => Some(BandKind::Pointwise),
-            Estimator::BootstrappedRidge(..)
-            | Estimator::BootstrappedRegressor(..)
-            | Estimator::BootstrappedClassifier(_) => Some(BandKind::Percentile),
-            _ if self.error_bars.intervals.is_empty() => None,
-            _ => Some(BandKind::Prediction),
+    /// Refits that are too few for the `level`, as a trial on one `record` shows, give way to prediction intervals.
+    fn best_band(&self, record: ArrayView2<f64>, level: f64) -> Option<BandKind> {
+        let percentiles = self.predictor().level(level).band(BandKind::Percentile);
+        if self.bands_cover_bias() {
+            Some(BandKind::Pointwise)
+        } else if percentiles.predict_encoded(record.to_owned()).is_ok() {
+            Some(BandKind::Percentile)
+        } else {
+            (!self.error_bars.intervals.is_empty()).then_some(BandKind::Prediction)
         }
     }
 

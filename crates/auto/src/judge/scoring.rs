@@ -95,6 +95,15 @@ impl Scoring {
                 "two models compare only if they predict the same targets, and both or neither are classifiers",
             ));
         }
+        if model
+            .own_metric()
+            .zip(rival.own_metric())
+            .is_some_and(|(own, other)| own != other)
+        {
+            return Err(AutoError::unsuited(
+                "these models are of different quantiles, so score each alone",
+            ));
+        }
         table.report(&self.observer);
         let (known, mut report) = self.evaluate(model, table, &self.observer)?;
         // Both must look for the same class, whatever their thresholds are for.

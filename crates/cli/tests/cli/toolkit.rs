@@ -72,6 +72,14 @@ fn a_quantile_is_tuned_and_scored_by_its_loss() {
         "{found:?}"
     );
     assert!((folder.named("score m t.csv")["pinball"][0] - 0.045).abs() < 0.005);
+    folder.run("fit t.csv --target y --quantile 0.1 --sigma 1 --c 1 --bootstrap 5 --out low");
+    folder.refuses("score m t.csv --against low", "different quantiles");
+    assert!(
+        folder
+            .run("explain low t.csv --column x")
+            .1
+            .contains("prediction interval")
+    );
     folder.refuses(
         "fit t.csv --target y --model ridge --quantile 0.9 --out m",
         "does not apply",
