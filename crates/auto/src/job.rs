@@ -172,6 +172,7 @@ impl Job {
             ("degree", kernel.degree.is_some()),
             ("basis", kernel.basis != BasisChoice::Auto),
             ("lambda", self.lambda.is_some()),
+            ("lambda-per-target", self.lambda_per_target),
             ("no-intercept", self.no_intercept),
             ("no-scale", self.columns.scale != Scale::Standardised),
             ("learn-metric", self.learn_metric),

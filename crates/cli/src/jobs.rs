@@ -22,7 +22,7 @@ use crate::args::{
 impl ReadingArgs {
     pub fn open(&self, path: &Path) -> Result<Source, TableError> {
         if SparseTable::is_named_as_one(path) {
-            return Err(CoreError::Unsuited("a file of sparse rows is only for fit, and for predict and score with the model that gives").into());
+            return Err(CoreError::Unsuited("this needs a table; sparse rows are only for fit, and for predict and score with a model of sparse rows").into());
         }
         let mut options = ReadOptions::default().na(&self.na);
         if let Some(delimiter) = self.delimiter {
@@ -51,6 +51,9 @@ impl ReadingArgs {
     /// A file that a model is to read. Sparse rows are turned into the model's features.
     pub fn source_for(&self, model: &Model, path: &Path) -> Result<Source, AutoError> {
         if model.takes_sparse_rows() {
+            if !SparseTable::is_named_as_one(path) {
+                return Err(CoreError::Unsuited("this model is of sparse rows, so it needs a file that ends in .svm, .libsvm or .svmlight").into());
+            }
             return Ok(model.table_of(&SparseTable::read(path)?)?.into());
         }
         Ok(self.open(path)?)

@@ -12,7 +12,7 @@ use super::{JobArgs, ReadingArgs};
 pub struct ScoreArgs {
     /// A model from mercer fit
     pub model: PathBuf,
-    /// A CSV, .csv.gz or Parquet file with the model's feature and target columns, or - for standard input
+    /// A CSV, .csv.gz, Parquet or .svm file with the model's feature and target columns, or - for standard input
     pub data: PathBuf,
     /// Print each metric less that of this model, with a paired interval
     #[arg(long, value_name = "MODEL")]
@@ -61,7 +61,7 @@ pub struct ExplainArgs {
     /// Print the mean prediction along this column, with the model's band at --level or 0.9
     #[arg(long, value_name = "A", conflicts_with_all = ["metric", "groups", "weights", "positive", "replicates"])]
     pub column: Option<String>,
-    /// The metric that importances are in [default: rmse, log_loss, or auc without probabilities]
+    /// The metric that importances are in [default: rmse, a quantile's pinball loss, log_loss, or auc without probabilities]
     #[arg(long, value_name = "NAME")]
     pub metric: Option<Metric>,
     /// Draw the importances or the effect to an .svg or .png file

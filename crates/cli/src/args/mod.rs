@@ -255,7 +255,7 @@ pub struct HostArgs {
 
 #[derive(Debug, Clone, Args)]
 pub struct InputArgs {
-    /// A CSV, .csv.gz or Parquet file with a header, or - for standard input
+    /// A CSV, .csv.gz or Parquet file with a header, or - for standard input. fit also takes a .svm file
     pub data: PathBuf,
     /// The columns to use [default: all the others]
     #[arg(long, value_name = "A,B,..", value_delimiter = ',')]
@@ -379,7 +379,7 @@ pub enum TaskName {
 pub struct PredictArgs {
     /// A model from mercer fit
     pub model: PathBuf,
-    /// A CSV, .csv.gz or Parquet file with the model's feature columns, or - for standard input
+    /// A CSV, .csv.gz, Parquet or .svm file with the model's feature columns, or - for standard input
     pub data: PathBuf,
     /// Add an interval for a new observation, or a set of labels, at this level, such as 0.9
     #[arg(long)]

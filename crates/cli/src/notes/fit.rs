@@ -90,7 +90,9 @@ pub fn describe(event: &AutoEvent) -> String {
         AutoEvent::HalfMedianBandwidth(sigma) => {
             format!("using --sigma {sigma:?}, half the median distance")
         }
-        AutoEvent::LambdaPerTarget(lambdas) => format!("the lambda of each target: {lambdas:?}"),
+        AutoEvent::LambdaPerTarget(lambdas) => format!(
+            "that was with one lambda for all; the targets' own, in their order, are {lambdas:?}"
+        ),
         AutoEvent::SparseRows { kernel, features } => format!(
             "the model is linear in {} of {}",
             counted(*features, "feature"),
