@@ -15,7 +15,9 @@ const LONGEST_MOVE: f64 = 2.0;
 const FIRST_MOVE: f64 = 0.5;
 /// A step must gain this share of what its slope promises, which is Armijo's condition.
 const SUFFICIENT_GAIN: f64 = 1e-4;
+/// The most trials in a line search, where steps are kept short and where they are not.
 const MAX_SHORTENINGS: usize = 8;
+const MAX_SHORTENINGS_OF_FULL_STEP: usize = 100;
 
 /// A step, and the change in the gradient over it.
 struct Secant {
@@ -161,7 +163,12 @@ fn line_search<E>(
     here: &Evaluation,
     mut step: Array1<f64>,
 ) -> Result<Option<(Array1<f64>, Evaluation)>, E> {
-    for _ in 0..MAX_SHORTENINGS {
+    // A full step may be too long by any factor, and giving up on it would look like the minimum.
+    let trials = match descent.curvature {
+        Curvature::Unknown => MAX_SHORTENINGS,
+        Curvature::Unit => MAX_SHORTENINGS_OF_FULL_STEP,
+    };
+    for _ in 0..trials {
         let mut trial = point + &step;
         (descent.project)(&mut trial);
         let promised = (point - &trial).dot(&here.gradient);

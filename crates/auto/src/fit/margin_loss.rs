@@ -1,5 +1,7 @@
 //! The losses of the classifiers that can be streamed, as functions of their margins.
 
+use std::f64::consts::PI;
+
 use mercer_core::{Classes, Coding};
 use mercer_estimator::LossTerms;
 use mercer_kernel_logistic::{KernelLogistic, log_loss_terms};
@@ -144,17 +146,16 @@ struct Term {
     curvature: f64,
 }
 
-/// `shortfall` is how far the signed margin is under 1. The curvature is that of a window wide enough to estimate.
+/// `shortfall` is how far the signed margin is under 1.
+///
+/// The curvature is that of the kink spread out as a Cauchy density. Its tails keep a sample's Hessian from vanishing
+/// when no row is near the kink, as at the start.
 fn rounded_hinge(shortfall: f64, width: f64) -> Term {
     let inside = (shortfall + width).clamp(0.0, 2.0 * width);
     let window = width.max(LEAST_WINDOW);
     Term {
         value: inside * inside / (4.0 * width) + (shortfall - width).max(0.0),
         slope: -inside / (2.0 * width),
-        curvature: if shortfall.abs() < window {
-            0.5 / window
-        } else {
-            0.0
-        },
+        curvature: window / (PI * (shortfall * shortfall + window * window)),
     }
 }

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-use crate::support::{Folder, assert_close, long_wave, wave};
+use crate::support::{Folder, assert_close, long_wave, scattered, wave};
 
 /// Free ports from below the range that outgoing connections take theirs from.
 fn folder(processes: usize) -> Folder {
@@ -284,5 +284,35 @@ fn a_sharded_classifier_is_that_of_one_machine() {
             true,
         );
         assert_close(&scores(&shared), &scores(&held), tolerance);
+    }
+}
+
+#[test]
+fn a_sharded_svm_learns_with_many_rows_and_a_high_cost() {
+    let mut draw = scattered(1);
+    let mut table = String::from("x,z,y\n");
+    for _ in 0..6000 {
+        let x = draw();
+        let z = draw();
+        let class = usize::from(x + 0.2 * draw() > 0.3) + 2 * usize::from(z + 0.2 * draw() > x);
+        table += &format!("{x},{z},class{class}\n");
+    }
+    for cost in [1, 1000] {
+        let options = format!("--model svm --sigma 2 --c {cost} --basis fourier:20");
+        let held = Folder::with("t.csv", &table);
+        held.run(&format!("fit t.csv --target y --out m {options}"));
+
+        let shared = folder(2);
+        shared.write("t.csv", &table);
+        finish(
+            start_on(&shared, &cut(&table, &[2500, 6000]), &options),
+            true,
+        );
+        let [expected, actual] =
+            [&held, &shared].map(|folder| folder.named("score m t.csv")["error"][0]);
+        assert!(
+            expected < 0.12 && (actual - expected).abs() < 0.002,
+            "{actual} against {expected}"
+        );
     }
 }
