@@ -122,7 +122,7 @@ impl Auto {
         if let Some(model) = &model {
             if self.job.has_decision() && model.error_bars.decision == Decision::default() {
                 return Err(AutoError::unsuited(
-                    "too few rows of each class can be held out for `calibrate` or `threshold`",
+                    "`calibrate` and `threshold` need a fit without some rows of each class, and the rows or the `memory` did not allow one",
                 ));
             }
             if let Some((label, probability)) = model.threshold() {
