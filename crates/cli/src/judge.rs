@@ -158,7 +158,7 @@ pub fn explain(args: &ExplainArgs, notes: &Notes) -> Result<()> {
         if let Some((kind, level, _)) = &effect.band {
             let band = match kind {
                 BandKind::Prediction => {
-                    "prediction interval; for a confidence band, fit with --intervals"
+                    "prediction interval; for a band of the fit itself, add --bootstrap 200 to the fit"
                 }
                 BandKind::Percentile => "percentile band of the refits",
                 BandKind::Pointwise | BandKind::Simultaneous => "confidence band",

@@ -10,7 +10,7 @@ use super::calibration::unless_failed;
 use super::targets::{Targets, Training};
 use crate::error::AutoError;
 use crate::event::AutoEvent;
-use crate::job::Job;
+use crate::job::{Job, ModelKind};
 use crate::learner::Common;
 
 /// A plain kernel for the bands of a model whose own does not suit them.
@@ -75,7 +75,8 @@ pub(super) fn confidence_bands(
     let Targets::Quantities(values) = &training.targets else {
         return Ok(Vec::new());
     };
-    if !job.wants_bands() || job.has_dependent_rows() {
+    // These bands are for the mean, which a quantile is not.
+    if !job.wants_bands() || job.has_dependent_rows() || job.model() == ModelKind::Quantile {
         return Ok(Vec::new());
     }
     let build = || {

@@ -18,7 +18,7 @@ use crate::stack::model::StackRegressor;
 const NO_REPLICATES: &str =
     "this `band` needs a model with replicates; fit it again with `bootstrap` 200";
 
-const NO_CONFIDENCE_BANDS: &str = "this `band` needs more than the fit kept; fit it again with `bootstrap` 200, or with `intervals` if it is a regression on independent rows";
+const NO_CONFIDENCE_BANDS: &str = "this `band` needs more than the fit kept; fit it again with `bootstrap` 200, or with `intervals` if it is a regression of the mean on independent rows";
 
 /// The out-of-bag residuals from which a model of format 1 has its prediction intervals.
 type OutOfBag = Option<Box<Calibration>>;

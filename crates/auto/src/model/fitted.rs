@@ -130,7 +130,7 @@ impl Model {
     }
 
     /// Whether its pointwise and simultaneous bands allow for the bias of the fit. Where they do not, they
-    /// show only how its refits vary. That is so for a classifier, for dependent rows, and for format 1.
+    /// show only how its refits vary. That is so for a classifier, for a quantile, for dependent rows, and for format 1.
     pub fn bands_cover_bias(&self) -> bool {
         !self.error_bars.confidence.is_empty()
             || matches!(self.estimator, Estimator::GaussianProcess(_))
